@@ -71,7 +71,11 @@ kiln_library(
 
 kiln_library(
     name = "fusion_groups",
-    srcs = ["fusion_groups.cc"],
+    srcs = [
+        "chains.cc",
+        "chains.h",
+        "fusion_groups.cc",
+    ],
     hdrs = ["fusion_groups.h"],
     visibility = ["//:relax_users"],
     deps = [

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "relax/analysis/chains.h"
 #include "relax/analysis/remap.h"
 #include "relax/ir/core_ops.h"
 #include "relax/ir/graph.h"
@@ -38,11 +39,9 @@ class Grouper {
     for (const Result& result : function_.results) Store(result.value);
     for (const Binding& binding : std::views::reverse(function_.bindings)) Place(binding);
 
-    for (FusionGroup& group : groups_) {
-      std::ranges::sort(group);
-      group.erase(std::ranges::unique(group).begin(), group.end());
-    }
-    std::ranges::sort(groups_, {}, [](const FusionGroup& group) { return group.back(); });
+    PutInOrder();
+    JoinChains(graph_, groups_);
+    PutInOrder();
     return std::move(groups_);
   }
 
@@ -53,6 +52,15 @@ class Grouper {
     bool is_repeated = false;     // An element may be read many times.
     bool feeds_reduction = false;
   };
+
+  void PutInOrder() {
+    std::erase(groups_, FusionGroup());
+    for (FusionGroup& group : groups_) {
+      std::ranges::sort(group);
+      group.erase(std::ranges::unique(group).begin(), group.end());
+    }
+    std::ranges::sort(groups_, {}, [](const FusionGroup& group) { return group.back(); });
+  }
 
   size_t StartGroup(FusionGroup members) {
     for (const Binding* member : members) group_of_[member] = groups_.size();

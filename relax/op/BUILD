@@ -36,6 +36,7 @@ kiln_library(
         "sort.cc",
         "suppress.cc",
         "window.cc",
+        "winograd.cc",
     ],
     hdrs = [
         "axes.h",
@@ -64,6 +65,7 @@ kiln_library(
         "sort.h",
         "suppress.h",
         "window.h",
+        "winograd.h",
     ],
     visibility = ["//:relax_users"],
     deps = [

@@ -46,6 +46,7 @@
 #include "relax/op/search.h"
 #include "relax/op/sort.h"
 #include "relax/op/suppress.h"
+#include "relax/op/winograd.h"
 
 namespace kiln::relax {
 namespace {
@@ -291,6 +292,8 @@ constexpr Entry kOperators[] = {
     Of<Transpose>(),
     Of<Trilu>(),
     Of<TruePositions>(),
+    Of<WinogradConv>(),
+    Of<WinogradWeights>(),
 };
 
 const Entry* FindEntry(std::string_view name) {

@@ -17,6 +17,7 @@ kiln_library(
         "remove_identities.cc",
         "steps.cc",
         "steps.h",
+        "use_winograd.cc",
     ],
     hdrs = [
         "absorb_padding.h",
@@ -29,6 +30,7 @@ kiln_library(
         "recognize_layer_norm.h",
         "reduce_strength.h",
         "remove_identities.h",
+        "use_winograd.h",
     ],
     visibility = ["//:relax_users"],
     deps = [

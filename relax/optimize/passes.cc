@@ -12,6 +12,7 @@
 #include "relax/optimize/recognize_layer_norm.h"
 #include "relax/optimize/reduce_strength.h"
 #include "relax/optimize/remove_identities.h"
+#include "relax/optimize/use_winograd.h"
 #include "relax/transform/fold_constants.h"
 #include "relax/transform/share_subexpressions.h"
 
@@ -38,6 +39,8 @@ std::vector<Pass> OptimizationPasses(Evaluator& evaluator, bool strict_math) {
                                   FunctionPass("recognize-gelu", RecognizeGelu),
                                   FunctionPass("fold-channel-scales", FoldChannelScales),
                                   FunctionPass("move-matmul-scales", MoveMatmulScales),
+                                  fold,
+                                  FunctionPass("use-winograd", UseWinograd),
                                   fold,
                               });
   return passes;

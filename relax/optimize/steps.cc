@@ -59,17 +59,6 @@ bool IsStep(const Graph& graph, const Binding& binding) {
          AppliesAnyOf(binding, {Fn::kAsin, Fn::kAcos, Fn::kAcosh, Fn::kAtanh});  // These step to NaN at 1.
 }
 
-// Weights that select, count or blur are mostly zeros, integers and short binary fractions, whose sums can be exact.
-bool LooksLearned(const Array& weights) {
-  const int64_t sampled = std::min<int64_t>(weights.size(), 4096);
-  int64_t long_fractions = 0;
-  for (int64_t i = 0; i < sampled; ++i) {
-    const double scaled = weights.FloatAt(i) * 256;
-    if (scaled != std::floor(scaled)) ++long_fractions;
-  }
-  return long_fractions * 2 > sampled;
-}
-
 bool SumsInexactly(const Graph& graph, const Binding& binding) {
   if (!IsContraction(binding.op) || binding.outputs[0].rank() == 0) return false;
   const Array* weights = graph.ConstantOf(binding.inputs[1]);
@@ -79,6 +68,16 @@ bool SumsInexactly(const Graph& graph, const Binding& binding) {
 }
 
 }  // namespace
+
+bool LooksLearned(const Array& weights) {
+  const int64_t sampled = std::min<int64_t>(weights.size(), 4096);
+  int64_t long_fractions = 0;
+  for (int64_t i = 0; i < sampled; ++i) {
+    const double scaled = weights.FloatAt(i) * 256;
+    if (scaled != std::floor(scaled)) ++long_fractions;
+  }
+  return long_fractions * 2 > sampled;
+}
 
 absl::flat_hash_set<Value> FindValuesBeforeSteps(const Function& function) {
   const Graph graph(function);

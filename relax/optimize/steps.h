@@ -1,6 +1,7 @@
 #pragma once
 
 #include "absl/container/flat_hash_set.h"
+#include "ir/expr/array.h"
 #include "relax/ir/function.h"
 
 namespace kiln::relax {
@@ -11,5 +12,8 @@ namespace kiln::relax {
 // Only a matmul or convolution with learned weights hides a step from what precedes it. Its sums are inexact and in no
 // promised order, so no model can count on their last bit.
 absl::flat_hash_set<Value> FindValuesBeforeSteps(const Function& function);
+
+// Weights that select, count or blur are mostly zeros, integers and short binary fractions, whose sums can be exact.
+bool LooksLearned(const Array& weights);
 
 }  // namespace kiln::relax

@@ -36,10 +36,12 @@ std::string Label(const Op& op) {
 // A matmul's operands are left out: it is the arithmetic that a profile should show.
 std::string KernelName(const FusionGroup& group) {
   constexpr size_t kMostLabels = 5;
+  const auto is_matmul = [](const Binding* member) { return member->op.fusion() == FusionKind::kMatmul; };
+  const bool has_matmul = std::ranges::any_of(group, is_matmul);
   std::vector<std::string> labels;
   for (const Binding* member : group) {
-    if (member->op.fusion() == FusionKind::kMatmul) labels.clear();
-    if (labels.size() < kMostLabels) labels.push_back(Label(member->op));
+    const bool is_operand = has_matmul && member != group.back() && member->op.fusion() == FusionKind::kRemap;
+    if (!is_operand && labels.size() < kMostLabels) labels.push_back(Label(member->op));
   }
   return absl::StrJoin(labels, "_");
 }

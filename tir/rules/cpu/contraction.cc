@@ -11,6 +11,7 @@
 
 #include "ir/expr/build.h"
 #include "ir/node/status.h"
+#include "tir/rules/cpu/bands.h"
 #include "tir/rules/cpu/gemm_plan.h"
 #include "tir/rules/cpu/patterns.h"
 #include "tir/rules/cpu/register_tile.h"
@@ -78,7 +79,7 @@ GemmShape ShapeOf(const Stage& stage, const Contraction& contraction, const CpuM
 
 // Weights come from main memory, and only the first tile of a panel would wait for them. So the tiles of each panel
 // share out the work of fetching the next.
-absl::Status PrefetchNextPanel(Schedule& schedule, const Stage& stage, const Buffer& packed, const TileLoops& loops,
+absl::Status PrefetchNextPanel(Schedule& schedule, const Stage& stage, const Buffer& packed, const Expr& panel,
                                const For& row_tiles, TileShape tile) {
   if (row_tiles.extent.AsInt() == 1) return absl::OkStatus();
   Dims steps = NonUnit(stage.reduce);
@@ -92,7 +93,7 @@ absl::Status PrefetchNextPanel(Schedule& schedule, const Stage& stage, const Buf
   const Expr panel_size = Product(extents) * tile.columns();
   const Expr step = row_tiles.var * Product(extents) + FlatIndex(indices, extents);
   std::vector<Expr> position(packed.rank(), 0);
-  position.back() = (loops.column_tile + 1) * panel_size + step * CeilDiv(tile.columns(), row_tiles.extent);
+  position.back() = (panel + 1) * panel_size + step * CeilDiv(tile.columns(), row_tiles.extent);
   return schedule.PrefetchAt(steps.back().loop, packed, position);
 }
 
@@ -102,6 +103,9 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   const Contraction contraction = Analyze(stage);
   GemmShape shape = ShapeOf(stage, contraction, cpu);
   shape.shares_panels = !shape.packs_panels && HasFlag(schedule.func(), kSharesWeights);
+  // A band packs before it starts, so that others can share the copy.
+  const bool is_band = HasFlag(schedule.func(), kIsBand);
+  shape.packs_panels &= !is_band;
   const GemmPlan plan = PlanGemm(shape, cpu);
 
   std::vector<Var> rows = LoopsOf(contraction.rows);
@@ -134,9 +138,9 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
     const bool is_read_once = !shape.m_is_symbolic && shape.m <= plan.tile.rows;
     const absl::StatusOr<Schedule::Stage> copy =
         is_contiguous && is_read_once ? Error("a copy would gain nothing")
-                                      : schedule.ReadAt(stage.name, input.element, row_tile, Scope::kWorker);
+                                      : schedule.ReadAt(stage.name, input.element, is_band ? outer[0] : row_tile, Scope::kWorker);
     is_padded &= copy.ok();
-    packs_panels |= copy.ok();
+    packs_panels |= copy.ok() && !is_band;
     if (copy.ok() && is_contiguous) {
       KILN_RETURN_IF_ERROR(HoldInRegisters(schedule, {copy->loops.end() - 2, copy->loops.end()}));
     } else if (copy.ok()) {
@@ -148,9 +152,12 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   if (const std::optional<int64_t> last = stage.reduce.back().extent.AsInt();
       last && last <= kLongestUnrolledReduction) {
     KILN_RETURN_IF_ERROR(schedule.Unroll(reduce.back()));
-  } else if (weights && NonUnit(contraction.batch).empty()) {
+  } else if (weights) {
     KILN_ASSIGN_OR_RETURN(const For row_tiles, schedule.GetLoop(row_tile));
-    KILN_RETURN_IF_ERROR(PrefetchNextPanel(schedule, stage, *weights, loops, row_tiles, plan.tile));
+    Expr panel = 0;
+    for (const Dim& dim : NonUnit(contraction.batch)) panel = panel * dim.extent + dim.loop;
+    panel = panel * CeilDiv(contraction.columns.extent, plan.tile.columns()) + loops.column_tile;
+    KILN_RETURN_IF_ERROR(PrefetchNextPanel(schedule, stage, *weights, panel, row_tiles, plan.tile));
   }
   if (!packs_panels) outer.push_back(row_tile);
   return SpreadOverCores(schedule, outer, stage.TotalCost() / static_cast<double>(2 * plan.tile.lanes));

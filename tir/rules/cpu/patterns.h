@@ -34,6 +34,10 @@ absl::Status ScheduleElementwise(Schedule& schedule, const Stage& stage, const C
 // it takes leave the list.
 absl::Status ScheduleRows(Schedule& schedule, std::vector<Stage>& stages, const CpuModel& cpu);
 
+// Unrolls what the last of `stages` repeats, if anything, together with a stage that only it reads. Those that it takes
+// leave the list.
+absl::Status SchedulePeriods(Schedule& schedule, std::vector<Stage>& stages, const CpuModel& cpu);
+
 // Vectorises the innermost loops of an element-wise stage, and returns the loops that remain outside them.
 absl::StatusOr<std::vector<Var>> VectorizeElementwise(Schedule& schedule, const Stage& stage, const CpuModel& cpu,
                                                       bool needs_outer_loop);

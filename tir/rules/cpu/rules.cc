@@ -1,11 +1,13 @@
 #include "tir/rules/cpu/rules.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "ir/node/status.h"
+#include "tir/rules/cpu/band_plan.h"
 #include "tir/rules/cpu/patterns.h"
 
 namespace kiln::tir {
@@ -70,30 +72,40 @@ std::vector<Stage> ScheduleTiles(Schedule& schedule, const CpuModel& cpu) {
   return StagesNamed(schedule, remaining);
 }
 
+// Schedules the last of `stages` and any that its rule takes along.
+void ScheduleLast(Schedule& schedule, std::vector<Stage>& stages, const CpuModel& cpu) {
+  const auto try_rule = [&](const auto& rule) {
+    std::vector<Stage> rest = stages;
+    const bool applies = Try(schedule, [&](Schedule& s) { return rule(s, rest, cpu); });
+    if (applies) stages = rest;
+    return applies;
+  };
+  const bool has_rows = std::ranges::any_of(stages, [](const Stage& stage) { return !stage.reduce.empty(); });
+  if (try_rule(has_rows ? ScheduleRows : SchedulePeriods)) return;
+  const Stage& last = stages.back();
+  if (!last.reduce.empty() || !Try(schedule, [&](Schedule& s) { return ScheduleElementwise(s, last, cpu); })) {
+    ScheduleSerially(schedule, last);
+  }
+  stages.pop_back();
+}
+
+PrimFunc ScheduleStages(Schedule schedule, const CpuModel& cpu) {
+  std::vector<Stage> stages = ScheduleTiles(schedule, cpu);
+  while (!stages.empty()) ScheduleLast(schedule, stages, cpu);
+  return schedule.func();
+}
+
 }  // namespace
 }  // namespace cpu
 
 PrimFunc ScheduleForCpu(const PrimFunc& kernel, const Target& target) {
   Schedule schedule(kernel);
   cpu::InlineStages(schedule);
-  std::vector<cpu::Stage> stages = cpu::ScheduleTiles(schedule, target.model);
-  while (!stages.empty()) {
-    std::vector<cpu::Stage> rest = stages;
-    const bool is_scheduled = cpu::Try(schedule, [&](Schedule& s) {
-      if (std::ranges::any_of(rest, [](const cpu::Stage& stage) { return !stage.reduce.empty(); })) {
-        return cpu::ScheduleRows(s, rest, target.model);
-      }
-      rest.pop_back();
-      return cpu::ScheduleElementwise(s, stages.back(), target.model);
-    });
-    if (is_scheduled) {
-      stages = rest;
-    } else {
-      cpu::ScheduleSerially(schedule, stages.back());
-      stages.pop_back();
-    }
-  }
-  return schedule.func();
+  std::optional<cpu::Bands> bands = cpu::PlanBands(schedule, target.model);
+  if (!bands) return cpu::ScheduleStages(schedule, target.model);
+  CpuModel one_core = target.model;
+  one_core.cores = 1;
+  return bands->Assemble(cpu::ScheduleStages(Schedule(bands->Outline()), one_core), target.model);
 }
 
 }  // namespace kiln::tir

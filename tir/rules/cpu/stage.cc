@@ -33,6 +33,19 @@ bool UsesDirectly(const Expr& expr, const Var& axis) {
   return found;
 }
 
+int64_t CostOf(const Expr& expr) {
+  if (expr.Is<Load>()) return 1;
+  if (const auto* choice = expr.As<IfThenElse>()) {
+    return (ReadsData(choice->condition) ? CostOf(choice->condition) : 0) +
+           std::max(CostOf(choice->if_true), CostOf(choice->if_false));
+  }
+  const auto* call = expr.As<Call>();
+  int64_t cost = expr.Is<Binary>() || expr.Is<Select>() || expr.Is<Cast>() || call != nullptr ? 1 : 0;
+  if (call != nullptr && call->intrinsic >= Intrinsic::kExp) cost = kCostOfMathFunction;
+  ForEachChild(expr, [&](const Expr& child) { cost += CostOf(child); });
+  return cost;
+}
+
 }  // namespace
 
 absl::StatusOr<Stage> Stage::Of(const Schedule& schedule, std::string_view block_name, size_t shared_loops) {
@@ -104,17 +117,7 @@ int Stage::Lanes(const CpuModel& cpu) const {
 }
 
 int64_t Stage::CostPerIteration() const {
-  int64_t cost = 0;
-  const auto count = [&](const auto& self, const Expr& expr) -> void {
-    if (const auto* call = expr.As<Call>(); call != nullptr && call->intrinsic >= Intrinsic::kExp) {
-      cost += kCostOfMathFunction;
-    } else if (expr.Is<Load>() || expr.Is<Binary>() || expr.Is<Select>() || expr.Is<Cast>() || call != nullptr) {
-      ++cost;
-    }
-    if (!expr.Is<Load>()) ForEachChild(expr, [&](const Expr& child) { self(self, child); });
-  };
-  count(count, value);
-  return cost;
+  return CostOf(value);
 }
 
 double Stage::TotalCost() const {
