@@ -194,6 +194,10 @@ void KilnSessionSetProfiling(KilnSession* session, int32_t enabled) {
   if (session) session->session.SetProfiling(enabled != 0);
 }
 
+void KilnSessionSetCallObserver(KilnSession* session, KilnCallObserver observer, void* user) {
+  if (session) session->session.SetCallObserver({observer, user});
+}
+
 const KilnCallProfile* KilnSessionProfile(KilnSession* session, int32_t call_index) {
   if (session == nullptr) return nullptr;
   const std::span<const runtime::CallTotal> totals = session->session.call_totals();

@@ -122,6 +122,11 @@ void KilnSessionSetProfiling(KilnSession* session, int32_t enabled);
 // started. It lives as long as the session.
 const KilnCallProfile* KilnSessionProfile(KilnSession* session, int32_t call_index);
 
+// While profiling, `observer` is told of each kernel call as it ends, on the thread that called the run. Times are in
+// nanoseconds of CLOCK_MONOTONIC, and leave out the observer's own. It must not use the session. Null removes it.
+typedef void (*KilnCallObserver)(void* user, int32_t call_index, int64_t start, int64_t end);
+void KilnSessionSetCallObserver(KilnSession* session, KilnCallObserver observer, void* user);
+
 #ifdef __cplusplus
 }
 #endif

@@ -264,6 +264,28 @@ TEST_F(Runtime, ProfilesEachCall) {
   EXPECT_EQ(KilnSessionProfile(main_.get(), 2), nullptr);
 }
 
+TEST_F(Runtime, TellsAnObserverOfEachProfiledCall) {
+  using Calls = std::vector<std::array<int64_t, 3>>;
+  Calls calls;
+  const auto record = [](void* user, int32_t index, int64_t start, int64_t end) {
+    static_cast<Calls*>(user)->push_back({index, start, end});
+  };
+  KilnSessionSetCallObserver(main_.get(), record, &calls);
+  ASSERT_EQ(Call(main_, {x_.view(), bias_.view()}), "");
+  EXPECT_THAT(calls, IsEmpty());
+
+  KilnSessionSetProfiling(main_.get(), 1);
+  ASSERT_EQ(Call(main_, {x_.view(), bias_.view()}), "");
+  ASSERT_EQ(calls.size(), 2);
+  EXPECT_THAT(calls[0], ElementsAre(0, Gt(0), calls[0][1] + KilnSessionProfile(main_.get(), 0)->nanoseconds));
+  EXPECT_EQ(calls[1][0], 1);
+  EXPECT_GE(calls[1][1], calls[0][2]);
+
+  KilnSessionSetCallObserver(main_.get(), nullptr, nullptr);
+  ASSERT_EQ(Call(main_, {x_.view(), bias_.view()}), "");
+  EXPECT_EQ(calls.size(), 2);
+}
+
 TEST_F(Runtime, LoadsAReplacedFileBesideTheOldOne) {
   Open(path_).reset();  // Leaves the loader with a name for the old file, and frees the descriptor in that name.
   const Session replaced = Open(WriteSampleArtifact("model.so", SampleMetadata(), 100));

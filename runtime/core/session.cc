@@ -120,10 +120,14 @@ void Session::SetProfiling(bool enabled) {
 }
 
 void Session::Mark(int32_t call_index) {
-  const int64_t now = Nanoseconds();
+  int64_t now = Nanoseconds();
   if (static_cast<size_t>(current_call_) < call_totals_.size()) {
     ++call_totals_[current_call_].count;
     call_totals_[current_call_].nanoseconds += now - current_call_start_;
+    if (observer_.notify != nullptr) {
+      observer_.notify(observer_.user, current_call_, current_call_start_, now);
+      now = Nanoseconds();
+    }
   }
   current_call_ = call_index;
   current_call_start_ = now;

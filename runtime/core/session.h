@@ -30,6 +30,11 @@ struct CallTotal {
   int64_t nanoseconds = 0;
 };
 
+struct CallObserver {
+  void (*notify)(void* user, int32_t call_index, int64_t start, int64_t end) = nullptr;
+  void* user = nullptr;
+};
+
 // All that changes while an entry runs: it is the KilnContext that generated code sees. Memory is kept between runs, so
 // a run allocates only when it needs more than any before it. Serves one caller at a time.
 class Session : private KilnContext {
@@ -48,6 +53,7 @@ class Session : private KilnContext {
   // Starts or stops timing each kernel call. Starting clears the totals.
   void SetProfiling(bool enabled);
   std::span<const CallTotal> call_totals() const { return call_totals_; }
+  void SetCallObserver(CallObserver observer) { observer_ = observer; }
 
  private:
   static Session& Of(KilnContext* context) { return *static_cast<Session*>(context); }
@@ -82,6 +88,7 @@ class Session : private KilnContext {
   ffi::Error error_;  // Written only by the worker that set `failed_`.
 
   std::vector<CallTotal> call_totals_;
+  CallObserver observer_;
   int32_t current_call_ = -1;
   int64_t current_call_start_ = 0;
 };

@@ -74,6 +74,7 @@ kiln_binary(
     "debugging_test",
     "files_test",
     "kiln_test",
+    "trace_test",
 ]]
 
 kiln_py_test(

@@ -105,6 +105,7 @@ void AddRun(CLI::App& parent, RunCommand& command, Command& chosen) {
   AddCount(app, "--print-top", options.top, "Print the N largest values of the first output");
   app.add_flag("--print-time", options.time, "Time whole inferences, after a warm-up");
   app.add_flag("--profile", options.profile, "Time each kernel call");
+  app.add_option("--trace", options.trace, "Write the kernel calls of one run, for Perfetto")->type_name("FILE.json");
   const CLI::Option* repeat =
       AddCount(app, "--repeat", options.repeat, "How many samples to time")->capture_default_str();
   const CLI::Option* number = AddCount(app, "--number", options.number, "Runs in each sample")->capture_default_str();

@@ -1,6 +1,7 @@
 #include "tools/kiln/usage.h"
 
 #include <filesystem>
+#include <system_error>
 
 #include "ir/node/status.h"
 #include "relax/frontend/custom_op.h"
@@ -18,6 +19,16 @@ absl::Status AlreadyCompiled(const std::string& artifact, std::string_view optio
   return Error(artifact, " is already compiled, so ", options, " cannot apply; pass the model instead");
 }
 
+// The suffix protects the outputs, and the files that no argument names, such as those in a folder of inputs.
+absl::Status CheckTracePath(const fs::path& path) {
+  if (path.empty()) return absl::OkStatus();
+  if (path.extension() != ".json") return Error("--trace: ", path.string(), " must end in .json");
+  std::error_code unknown;
+  const fs::path destination = fs::canonical(path, unknown);
+  if (destination.empty() || destination.extension() == ".json") return absl::OkStatus();
+  return Error("--trace: ", path.string(), " would overwrite ", destination.string(), ", which does not end in .json");
+}
+
 }  // namespace
 
 absl::Status CheckUsage(const CompileCommand& command) {
@@ -33,9 +44,12 @@ absl::Status CheckUsage(const RunCommand& command) {
   KILN_RETURN_IF_ERROR(WithContext(run::KindOf(options.outputs).status(), "--outputs"));
   for (const std::string& read : {options.inputs.path, command.file}) {
     KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(options.outputs, read));
+    KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(options.trace, read));
   }
-  if (command.interprets() && (options.time || options.profile || command.has_code_options || command.threads > 0)) {
-    return Error("--device interpreter takes none of --print-time, --profile, --threads, --target and --strict-math");
+  KILN_RETURN_IF_ERROR(CheckTracePath(options.trace));
+  if (command.interprets() && (options.measures() || command.has_code_options || command.threads > 0)) {
+    return Error(
+        "--device interpreter takes none of --print-time, --profile, --trace, --threads, --target and --strict-math");
   }
   if (!run::IsArtifact(command.file)) return driver::CheckOptions(command.compile_options);
   if (command.interprets()) return AlreadyCompiled(command.file, "--device interpreter");

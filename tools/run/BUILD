@@ -77,6 +77,8 @@ kiln_library(
         "runner.cc",
         "runtime_values.cc",
         "top.cc",
+        "trace_file.cc",
+        "trace_file.h",
     ],
     hdrs = [
         "artifact_info.h",
@@ -100,6 +102,8 @@ kiln_library(
         "//runtime",
         "//runtime/core:mapped_file",
         "//third_party:dlpack",
+        "//third_party:json",
+        "//tools/files",
     ],
 )
 

@@ -3,11 +3,17 @@
 #include <algorithm>
 #include <functional>
 
+#include "absl/strings/str_cat.h"
 #include "ir/node/status.h"
+#include "tools/files/staged_files.h"
 #include "tools/run/tensor_files.h"
+#include "tools/run/trace_file.h"
 
 namespace kiln::run {
 namespace {
+
+// A loop may make any number of calls. These take 5 MB to record, and about 40 MB as text.
+constexpr size_t kMaxTracedCalls = 200'000;
 
 absl::StatusOr<std::vector<ProfiledCall>> Profile(Runner& runner, int repeat, int number) {
   KILN_ASSIGN_OR_RETURN(const std::vector<CallCost> costs, runner.Profile(repeat, number));
@@ -18,15 +24,26 @@ absl::StatusOr<std::vector<ProfiledCall>> Profile(Runner& runner, int repeat, in
   return calls;
 }
 
-absl::Status DeliverOutputs(absl::Span<const ffi::ValueInfo> outputs, const std::vector<Value>& values,
-                            const RunOptions& options, RunReport& report) {
+absl::Status WriteFiles(const ffi::EntryInfo& entry, const std::vector<Value>& values,
+                        const std::optional<Timeline>& timeline, const RunOptions& options) {
+  const auto write_trace = [&](const StagedFiles::Draft& draft) { return WriteTrace(entry, *timeline, draft); };
+  const auto commit = [&](StagedFiles& files) -> absl::Status {
+    if (timeline) KILN_RETURN_IF_ERROR(files.Add(options.trace, StagedFiles::Mode::kData, write_trace));
+    return files.Commit();
+  };
+  if (!options.outputs.empty()) return WriteOutputs(options.outputs, entry.outputs, values, commit);
+  StagedFiles files;
+  return commit(files);
+}
+
+void DescribeOutputs(absl::Span<const ffi::ValueInfo> outputs, const std::vector<Value>& values,
+                     const RunOptions& options, RunReport& report) {
   for (size_t i = 0; i < values.size(); ++i)
     report.outputs.push_back(OutlineOf(outputs[i].name, outputs[i].type, values[i]));
   if (options.top > 0 && !values.empty()) {
     const Array* scores = FirstArray(values.front());
     report.top = scores != nullptr ? TopScores(*scores, options.top) : Ranking();
   }
-  return options.outputs.empty() ? absl::OkStatus() : WriteOutputs(options.outputs, outputs, values);
 }
 
 }  // namespace
@@ -44,14 +61,23 @@ absl::StatusOr<RunReport> Run(Runner& runner, const RunOptions& options) {
   if (options.profile) {
     KILN_ASSIGN_OR_RETURN(report.profile, Profile(runner, options.repeat, options.number));
   }
+  std::optional<Timeline> timeline;
+  if (!options.trace.empty()) {
+    KILN_ASSIGN_OR_RETURN(timeline, runner.Trace(kMaxTracedCalls));
+    if (timeline->omitted > 0) {
+      report.notes.push_back(absl::StrCat("the trace holds the first ", kMaxTracedCalls,
+                                          " kernel calls, and leaves out ", timeline->omitted));
+    }
+  }
   // The outputs are those of the state that was given, not of what the timed runs made of it.
-  if ((options.time || options.profile) && std::ranges::any_of(infos, &ffi::ValueInfo::in_place)) {
+  if (options.measures() && std::ranges::any_of(infos, &ffi::ValueInfo::in_place)) {
     runner.SetInputs(inputs.values);
     KILN_RETURN_IF_ERROR(runner.Run());
   }
 
   KILN_ASSIGN_OR_RETURN(const std::vector<Value> values, runner.Outputs());
-  KILN_RETURN_IF_ERROR(DeliverOutputs(runner.entry().outputs, values, options, report));
+  DescribeOutputs(runner.entry().outputs, values, options, report);
+  KILN_RETURN_IF_ERROR(WriteFiles(runner.entry(), values, timeline, options));
   return report;
 }
 
@@ -60,7 +86,8 @@ absl::StatusOr<RunReport> Run(const ffi::EntryInfo& entry, Executor execute, con
   RunReport report = {.entry = entry.name, .threads = 1, .notes = inputs.notes};
   const absl::StatusOr<std::vector<Value>> values = execute(inputs.values);
   KILN_RETURN_IF_ERROR(inputs.Explain(values.status()));
-  KILN_RETURN_IF_ERROR(DeliverOutputs(entry.outputs, *values, options, report));
+  DescribeOutputs(entry.outputs, *values, options, report);
+  KILN_RETURN_IF_ERROR(WriteFiles(entry, *values, std::nullopt, options));
   return report;
 }
 

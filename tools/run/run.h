@@ -19,11 +19,14 @@ namespace kiln::run {
 struct RunOptions {
   InputOptions inputs;
   std::string outputs;  // A path, as tensor_files.h takes it, or empty.
+  std::string trace;    // Where to write the timeline of one run, or empty.
   int top = 0;
   bool time = false;
   bool profile = false;
   int repeat = 10;
   int number = 1;
+
+  bool measures() const { return time || profile || !trace.empty(); }
 };
 
 struct ProfiledCall {
@@ -43,10 +46,10 @@ struct RunReport {
   std::optional<std::vector<ProfiledCall>> profile;  // Slowest first.
 };
 
-// The outputs are written last, so a failure leaves none.
+// The outputs and the trace appear last and together, so a failure leaves neither.
 absl::StatusOr<RunReport> Run(Runner& runner, const RunOptions& options);
 
-// The same with something other than an artifact, which is neither timed nor profiled.
+// The same with something other than an artifact, which is not measured.
 using Executor = absl::FunctionRef<absl::StatusOr<std::vector<Value>>(const std::vector<Value>& inputs)>;
 absl::StatusOr<RunReport> Run(const ffi::EntryInfo& entry, Executor execute, const RunOptions& options);
 

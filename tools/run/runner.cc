@@ -124,4 +124,32 @@ absl::StatusOr<std::vector<CallCost>> Runner::Profile(int repeat, int number) {
   return medians;
 }
 
+absl::StatusOr<Timeline> Runner::Trace(size_t max_calls) {
+  // The room is made and touched beforehand, so that recording neither allocates nor faults.
+  struct Recording {
+    std::vector<Timeline::Span> spans;
+    size_t calls = 0;
+  } recording = {std::vector<Timeline::Span>(max_calls)};
+  const auto record = [](void* user, int32_t call, int64_t start, int64_t end) {
+    auto& [spans, calls] = *static_cast<Recording*>(user);
+    if (calls < spans.size()) spans[calls] = {call, start, end};
+    ++calls;
+  };
+
+  KILN_RETURN_IF_ERROR(WarmUp());
+  KilnSessionSetCallObserver(session_.get(), record, &recording);
+  KilnSessionSetProfiling(session_.get(), 1);
+  const absl::Status status = Run();
+  KilnSessionSetProfiling(session_.get(), 0);
+  KilnSessionSetCallObserver(session_.get(), nullptr, nullptr);
+  KILN_RETURN_IF_ERROR(status);
+
+  auto& [spans, calls] = recording;
+  spans.resize(std::min(calls, max_calls));
+  const int64_t origin = spans.empty() ? 0 : spans.front().start;
+  for (Timeline::Span& span : spans) span = {span.call, span.start - origin, span.end - origin};
+  const auto omitted = static_cast<int64_t>(calls - spans.size());
+  return Timeline{std::move(spans), omitted};
+}
+
 }  // namespace kiln::run

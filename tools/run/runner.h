@@ -34,6 +34,18 @@ struct CallCost {
   double milliseconds;
 };
 
+// The kernel calls of one run, in order. Times are in nanoseconds, and the first call starts at 0.
+struct Timeline {
+  struct Span {
+    int32_t call;  // Its place in the entry's list.
+    int64_t start;
+    int64_t end;
+  };
+
+  std::vector<Span> spans;
+  int64_t omitted = 0;  // How many calls came after those.
+};
+
 // Runs an entry of an artifact through the public runtime API, as an application would.
 class Runner {
  public:
@@ -55,6 +67,9 @@ class Runner {
 
   // For each of the entry's calls, the medians of samples that are taken in the same way.
   absl::StatusOr<std::vector<CallCost>> Profile(int repeat, int number);
+
+  // After a warm-up, records the first `max_calls` kernel calls of one run.
+  absl::StatusOr<Timeline> Trace(size_t max_calls);
 
  private:
   Runner(ffi::EntryInfo entry, KilnSession* session) : entry_(std::move(entry)), session_(session, KilnSessionFree) {}

@@ -116,27 +116,27 @@ absl::StatusOr<References> ReadNamedReferences(const fs::path& path, Infos tenso
   return references;
 }
 
-absl::Status WriteFile(const fs::path& path, const absl::StatusOr<std::string>& bytes) {
+absl::Status WriteFile(const fs::path& path, const absl::StatusOr<std::string>& bytes, Committer commit) {
   KILN_RETURN_IF_ERROR(WithContext(bytes.status(), "cannot write ", path.string()));
   StagedFiles files;
   KILN_RETURN_IF_ERROR(files.Add(path, *bytes));
-  return files.Commit();
+  return commit(files);
 }
 
-absl::Status FillTestFolder(const fs::path& folder, Infos outputs, absl::Span<const Value> values) {
+absl::Status FillTestFolder(const fs::path& folder, Infos outputs, absl::Span<const Value> values, Committer commit) {
   StagedFiles files;
   for (size_t index = 0; index < outputs.size(); ++index) {
     KILN_ASSIGN_OR_RETURN(const std::string bytes, EncodeValueProto(outputs[index], values[index]));
     KILN_RETURN_IF_ERROR(files.Add(NumberedPath(folder, "output_", index), bytes));
   }
-  return files.Commit();
+  return commit(files);
 }
 
-absl::Status WriteTestFolder(const fs::path& folder, Infos outputs, absl::Span<const Value> values) {
+absl::Status WriteTestFolder(const fs::path& folder, Infos outputs, absl::Span<const Value> values, Committer commit) {
   std::error_code error;
   const bool created = fs::create_directory(folder, error);
   if (error) return Error("cannot create the folder ", folder.string(), ": ", error.message());
-  absl::Status status = FillTestFolder(folder, outputs, values);
+  absl::Status status = FillTestFolder(folder, outputs, values, commit);
   if (!status.ok() && created) fs::remove(folder, error);
   return status;
 }
@@ -178,17 +178,17 @@ absl::StatusOr<References> ReadReferences(const fs::path& path, Infos tensors, s
   return references;
 }
 
-absl::Status WriteOutputs(const fs::path& path, Infos outputs, absl::Span<const Value> values) {
+absl::Status WriteOutputs(const fs::path& path, Infos outputs, absl::Span<const Value> values, Committer commit) {
   KILN_ASSIGN_OR_RETURN(const FileKind kind, KindOf(path));
-  if (kind == FileKind::kTestFolder) return WriteTestFolder(path, outputs, values);
+  if (kind == FileKind::kTestFolder) return WriteTestFolder(path, outputs, values, commit);
   if (kind == FileKind::kNpz) {
     const absl::StatusOr<std::vector<NamedArray>> arrays = FlattenOutputs(outputs, values);
-    return WriteFile(path, arrays.ok() ? EncodeNpz(*arrays) : arrays.status());
+    return WriteFile(path, arrays.ok() ? EncodeNpz(*arrays) : arrays.status(), commit);
   }
   if (outputs.size() != 1) {
     return Error(path.string(), " can hold one array, but the model has ", outputs.size(), " outputs; use an .npz");
   }
-  if (const Array* array = values.front().array()) return WriteFile(path, EncodeNpy(*array));
+  if (const Array* array = values.front().array()) return WriteFile(path, EncodeNpy(*array), commit);
   return Error(path.string(), " can hold one array, but the output is ", ffi::TypeName(outputs.front().type),
                "; use an .npz");
 }

@@ -7,10 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "ffi/value_type.h"
+#include "tools/files/staged_files.h"
 #include "tools/run/value.h"
 
 namespace kiln::run {
@@ -38,8 +40,12 @@ struct References {
 absl::StatusOr<References> ReadReferences(const std::filesystem::path& path, absl::Span<const ffi::ValueInfo> tensors,
                                           size_t output_count);
 
+// Commits the staged outputs. It may first add other files, which then appear together with them.
+using Committer = absl::FunctionRef<absl::Status(StagedFiles&)>;
+
 // Nothing is replaced until everything has been written.
-absl::Status WriteOutputs(const std::filesystem::path& path, absl::Span<const ffi::ValueInfo> outputs,
-                          absl::Span<const Value> values);
+absl::Status WriteOutputs(
+    const std::filesystem::path& path, absl::Span<const ffi::ValueInfo> outputs, absl::Span<const Value> values,
+    Committer commit = [](StagedFiles& files) { return files.Commit(); });
 
 }  // namespace kiln::run
