@@ -10,10 +10,14 @@ kiln_py_test(
     name = "models_test",
     srcs = [
         "case.py",
+        "chart.py",
         "engines.py",
         "main.py",
         "models_test.py",
+        "options.py",
+        "start_up.py",
         "table.py",
+        "tvm_peer.py",
     ],
     data = [
         "//examples/digits:model",

@@ -12,6 +12,8 @@ import onnx
 Array = npt.NDArray[Any]
 Arrays = dict[str, Array]
 
+MAX_ERROR = 1e-4
+
 
 class BenchError(Exception):
     """A model cannot be measured."""
@@ -51,6 +53,11 @@ def relative_error(actual: Array, expected: Array) -> float:
         return math.inf
     distance = float(np.linalg.norm(actual[finite] - expected[finite]))
     return distance / (float(np.linalg.norm(expected[finite])) or 1.0)
+
+
+def check_error(engine: str, error: float) -> None:
+    if error > MAX_ERROR:
+        raise BenchError(f"{engine} has a relative error of {error:.1e}, over {MAX_ERROR:.0e}")
 
 
 def make_up_inputs(model: pathlib.Path) -> Arrays:

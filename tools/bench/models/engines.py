@@ -39,10 +39,15 @@ class Session:
         return {name: results[index] for index, name in enumerate(self.output_names)}
 
 
-def _open_onnxruntime(model: pathlib.Path, inputs: Arrays, threads: int) -> Session:
+def import_onnxruntime() -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read as the library loads.
     import onnxruntime
 
+    return onnxruntime
+
+
+def _open_onnxruntime(model: pathlib.Path, inputs: Arrays, threads: int) -> Session:
+    onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
@@ -92,6 +97,13 @@ def time_peer(peer: str, case: Case, threads: int, seconds: float) -> Sample:
     return Sample(milliseconds, case.error_of(session.outputs()))
 
 
+def _call(command: list[object]) -> str:
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, errors="replace")
+    if result.returncode != 0:
+        raise BenchError(f"kiln {command[1]} ended with status {result.returncode}: {result.stderr.strip()}")
+    return result.stdout
+
+
 class CompiledModel:
     """A model that the `kiln` command has compiled into `folder`."""
 
@@ -99,8 +111,16 @@ class CompiledModel:
         self._kiln, self._case = kiln, case
         self._artifact, self._outputs = folder / "model.so", folder / "outputs.npz"
         start = time.perf_counter()
-        self._call("compile", case.model, "--target", target, "--output", self._artifact)
+        _call([kiln, "compile", case.model, "--target", target, "--output", self._artifact])
         self.compile_seconds = time.perf_counter() - start
+
+    def run_command(self, threads: int) -> list[object]:
+        return [self._kiln, "run", self._artifact, "--inputs", self._case.inputs, "--threads", threads]
+
+    def error(self, threads: int) -> float:
+        """Of a single run."""
+        _call([*self.run_command(threads), "--outputs", self._outputs])
+        return self._case.error_of(load_arrays(self._outputs))
 
     def time(self, threads: int, seconds: float) -> Sample:
         runs = max(MIN_RUNS, round(1e3 * seconds / self._median_milliseconds(threads, 1)))
@@ -108,14 +128,5 @@ class CompiledModel:
         return Sample(milliseconds, self._case.error_of(load_arrays(self._outputs)))
 
     def _median_milliseconds(self, threads: int, runs: int) -> float:
-        files = ["--inputs", self._case.inputs, "--outputs", self._outputs]
-        report = self._call(
-            "run", self._artifact, *files, "--threads", threads, "--print-time", "--repeat", runs, "--json"
-        )
-        return float(json.loads(report)["median_ms"])
-
-    def _call(self, *arguments: object) -> str:
-        result = subprocess.run([self._kiln, *map(str, arguments)], capture_output=True, text=True, errors="replace")
-        if result.returncode != 0:
-            raise BenchError(f"kiln {arguments[0]} ended with status {result.returncode}: {result.stderr.strip()}")
-        return result.stdout
+        options = ["--outputs", self._outputs, "--print-time", "--repeat", runs, "--json"]
+        return float(json.loads(_call([*self.run_command(threads), *options]))["median_ms"])
