@@ -10,6 +10,7 @@
 // the guard repeatedly, and else keeps its guards, which become masks. A serial loop over tiles is not branched in but
 // cut in two.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -60,7 +61,7 @@ class Specializer {
   // Inner loops first: each tail is handled at the innermost loop that its `live` depends on.
   Stmt Visit(const Stmt& stmt) {
     const auto* original = stmt.As<For>();
-    if (!original) return MapChildren(stmt, [&](const Stmt& child) { return Visit(child); });
+    if (!original) return VisitChildren(stmt);
     For loop = *original;
     analyzer_.BindLoop(loop.var, loop.extent);
     visible_.insert(loop.var);
@@ -68,6 +69,23 @@ class Specializer {
     const Stmt result = IsTileLoop(loop) ? Stmt(loop) : SpecializeLoop(loop);
     visible_.erase(loop.var);
     return result;
+  }
+
+  // A size that is bound here is as good as a scalar to the loops after it.
+  Stmt VisitChildren(const Stmt& stmt) {
+    std::vector<Var> bound;
+    Stmt result = MapChildren(stmt, [&](const Stmt& child) {
+      if (const auto* bind = child.As<Bind>(); bind != nullptr && !ReadsData(bind->value) && IsVisible(bind->value)) {
+        visible_.insert(bound.emplace_back(bind->var));
+      }
+      return Visit(child);
+    });
+    for (const Var& var : bound) visible_.erase(var);
+    return result;
+  }
+
+  bool IsVisible(const Expr& expr) const {
+    return std::ranges::all_of(FreeVars(expr), [&](const Var& var) { return visible_.contains(var); });
   }
 
   Stmt SpecializeLoop(For loop) const {

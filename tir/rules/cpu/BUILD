@@ -32,6 +32,7 @@ kiln_library(
         "//tir/analysis:dependence",
         "//tir/ir",
         "//tir/schedule",
+        "//tir/script", #DBG
     ],
 )
 

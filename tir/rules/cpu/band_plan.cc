@@ -161,6 +161,7 @@ std::set<int64_t, std::greater<>> LengthsFor(int64_t extent) {
 
 std::optional<Bands> PlanBands(const Schedule& schedule, const CpuModel& cpu) {
   const std::optional<std::vector<Block>> blocks = PlainStages(schedule.func());
+  if (getenv("NOBAND")) return std::nullopt; //DBG
   if (!blocks || blocks->size() < 2) return std::nullopt;
   std::vector<Stage> stages;
   for (const Block& block : *blocks) stages.push_back(*Stage::Of(schedule, block.name));
@@ -187,6 +188,7 @@ std::optional<Bands> PlanBands(const Schedule& schedule, const CpuModel& cpu) {
       const bool is_even = length == 1 || extent.AsInt().value_or(1) % length == 0;
       const double time = model.TimeOfBands(bands, count) * (is_even ? 1 : kUnevenBands);
       const bool is_small = model.Footprint(bands) < model.Room() / 8 && count >= 4 * cpu.cores;
+      if (getenv("DBG2")) fprintf(stderr, "BAND %s axis %zu len %ld time %.0f whole %.0f foot %.0fK\n", schedule.func().name.c_str(), cut.axis, length, time, model.TimeOfWholeStages(), model.Footprint(bands)/1024); //DBG
       if (time < best_time) {
         best = std::move(bands);
         best_time = time;

@@ -170,10 +170,14 @@ Range Bands::Clip(const Range& range, const Expr& whole) {
   const bool starts_inside = analyzer_.CanProve(range.min >= 0);
   if (starts_inside && analyzer_.CanProve(end <= whole)) return range;
   const Expr start = starts_inside ? range.min : Max(range.min, 0);
-  const Var extent = ScalarFor(Max(Min(end, whole) - start, 0), "extent");
-  const auto [longest, is_new] = longest_.try_emplace(extent, range.extent);
-  if (!is_new) longest->second = Max(longest->second, range.extent);
-  return {starts_inside ? start : ScalarFor(start, "start"), extent};
+  // All that the rules know of a scalar is that it is not negative, and they do better by loops that are sure to run.
+  const bool has_one = analyzer_.CanProve(start < whole) && analyzer_.CanProve(start < end);
+  const Expr extent = Min(end, whole) - start;
+  const Var more = ScalarFor(has_one ? extent - 1 : Max(extent, 0), "extent");
+  const Expr most = range.extent - int{has_one};
+  const auto [longest, is_new] = longest_.try_emplace(more, most);
+  if (!is_new) longest->second = Max(longest->second, most);
+  return {starts_inside ? start : ScalarFor(start, "start"), more + int{has_one}};
 }
 
 PrimFunc Bands::Outline() {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/node/status.h"
+#include "tir/script/print.h" //DBG
 
 namespace kiln::tir::cpu {
 namespace {
@@ -63,6 +64,7 @@ absl::Status AccumulateInRegisters(Schedule& schedule, const Stage& stage, const
       epilogue->CostPerIteration() * shape.rows * shape.vectors > kLongestUnrolledEpilogue) {
     KILN_ASSIGN_OR_RETURN(spill, schedule.WriteAt(stage.name, reduction, Scope::kLocal));
   }
+  if (is_padded && getenv("DBG")) { Schedule c = schedule; if (!c.PadTile(stage.name, loops.lane).ok()) fprintf(stderr, "%s", Print(c.func()).c_str()); } //DBG
   if (is_padded) KILN_RETURN_IF_ERROR(schedule.PadTile(stage.name, loops.lane));
   if (spill && is_padded) KILN_RETURN_IF_ERROR(schedule.PadTile(spill->block, spill->loops.back()));
   if (spill) KILN_RETURN_IF_ERROR(HoldInRegisters(schedule, spill->loops));
