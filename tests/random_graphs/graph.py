@@ -2,7 +2,8 @@
 
 import dataclasses
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import onnx
@@ -34,7 +35,7 @@ EXACT = {
         "Relu",
     ],
     *["Reshape", "Round", "Sign", "Slice", "SpaceToDepth", "Split", "Squeeze", "Tile", "TopK", "Transpose", "Trilu"],
-    *["Unsqueeze", "Where"],
+    *["ConcatFromSequence", "SequenceAt", "Unsqueeze", "Where"],
 }
 
 
@@ -65,6 +66,42 @@ class Tensor:
         return max(np.abs(twin.astype(np.float64) - self.value).max(initial=0) for twin in self.twins)
 
 
+Scope = Mapping[str, Tensor]
+
+
+@dataclasses.dataclass(frozen=True)
+class Unit:
+    """Nodes that are evaluated as one. A loop computes those of its body again in each iteration."""
+
+    nodes: list[onnx.NodeProto]
+    compute: Callable[[Scope], list[Tensor]]
+
+
+def nodes_of(units: Iterable[Unit]) -> list[onnx.NodeProto]:
+    return [node for unit in units for node in unit.nodes]
+
+
+def free_names(nodes: Sequence[onnx.NodeProto]) -> list[str]:
+    """What the nodes and their subgraphs read, but do not define."""
+    names = [name for node in nodes for name in node.input]
+    for graph in [attribute.g for node in nodes for attribute in node.attribute if attribute.HasField("g")]:
+        own = {value.name for value in [*graph.input, *graph.initializer]}
+        names += [name for name in free_names(graph.node) if name not in own]
+    defined = {"", *(name for node in nodes for name in node.output)}
+    return [name for name in dict.fromkeys(names) if name not in defined]
+
+
+def is_defined(node: onnx.NodeProto, scope: Scope) -> bool:
+    """ONNX leaves open what a division by zero gives, and what becomes of a float that an integer cannot hold."""
+    if node.op_type in ("Div", "Mod"):
+        return bool(np.all(scope[node.input[1]].value))
+    if node.op_type == "Cast":
+        x, to = scope[node.input[0]].value, helper.tensor_dtype_to_np_dtype(node.attribute[0].i)
+        if x.dtype.kind == "f" and to.kind in "iu":
+            return bool(np.all((x > (-1 if to.kind == "u" else -99)) & (x < 99)))
+    return True
+
+
 def declare(name: str, value: np.ndarray, dims: Sequence[int | str | None]) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), dims)
 
@@ -81,15 +118,35 @@ def open_session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(model.SerializeToString(), options)
 
 
+def evaluate(nodes: list[onnx.NodeProto], scope: Scope) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Each output of the last node in ONNX Runtime, from the operands and from their twins."""
+    if not all(is_defined(node, scope) for node in nodes):
+        raise UnfitError
+    given = {name: scope[name] for name in free_names(nodes)}
+    inputs = [declare(name, tensor.value, tensor.shape) for name, tensor in given.items()]
+    outputs = [onnx.ValueInfoProto(name=name) for name in nodes[-1].output]
+    try:
+        session = open_session(as_model(helper.make_graph(nodes, "unit", inputs, outputs)))
+        values = session.run(None, {name: tensor.value for name, tensor in given.items()})
+        twins = [session.run(None, {name: tensor.twins[i] for name, tensor in given.items()}) for i in range(2)]
+    except (runtime_errors.NotImplemented, runtime_errors.InvalidGraph, runtime_errors.InvalidArgument) as error:
+        raise UnfitError from error  # Such as an element type that the operator does not take.
+    except (runtime_errors.Fail, runtime_errors.RuntimeException) as error:
+        raise UnfitError from error
+    return list(zip(values, *twins, strict=True))
+
+
 class Graph(random.Random):
     def __init__(self, seed: int) -> None:
         super().__init__(seed)
         self.numpy = np.random.default_rng(seed)
-        self.nodes: list[onnx.NodeProto] = []
+        self.units: list[Unit] = []
+        self.tensors: dict[str, Tensor] = {}  # In a loop, those of the first iteration.
         self.inputs: list[Tensor] = []
         self.weights: list[Tensor] = []
         self.pool: list[Tensor] = []  # What later steps may read.
         self.names = 0
+        self.depth = 0  # Of the subgraph that is growing.
         self.input_chance = self.choice([0, 0.2, 0.8])
         self.symbol_chance = self.choice([0, 0, 0.3, 1])
         self.empty_chance = self.choice([0] * 9 + [0.15])
@@ -116,10 +173,19 @@ class Graph(random.Random):
     def operand(self, value: object, dtype: object = None, *, as_input: bool | None = None) -> Tensor:
         """An initializer or an input. Lists of integers are int64."""
         array = np.asarray(value, dtype or (np.int64 if isinstance(value, list | int) else None))
-        tensor = Tensor(self.new_name(), array, (array, array))
+        tensor = self.exact(array)
         is_input = self.chance(self.input_chance) if as_input is None else as_input
         (self.inputs if is_input else self.weights).append(tensor)
         return tensor
+
+    def exact(self, value: np.ndarray) -> Tensor:
+        return self.alias(Tensor("", value, (value, value)))
+
+    def alias(self, tensor: Tensor) -> Tensor:
+        """The same under a new name, which the caller must define."""
+        name = self.new_name()
+        self.tensors[name] = dataclasses.replace(tensor, name=name)
+        return self.tensors[name]
 
     def new_name(self) -> str:
         self.names += 1
@@ -136,21 +202,26 @@ class Graph(random.Random):
         return self.add_many(op, 1, *operands, **attributes)[0]
 
     def add_many(self, op: str, count: int, *operands: Tensor | None, **attributes: object) -> list[Tensor]:
-        names = [self.new_name() for _ in range(count)]
-        node = helper.make_node(op, [tensor.name if tensor else "" for tensor in operands], names, **attributes)
-        given = {tensor.name: tensor for tensor in operands if tensor}
-        inputs = [declare(name, tensor.value, tensor.shape) for name, tensor in given.items()]
-        outputs = [onnx.ValueInfoProto(name=name) for name in names]
-        try:
-            session = open_session(as_model(helper.make_graph([node], "node", inputs, outputs)))
-            values = session.run(None, {name: tensor.value for name, tensor in given.items()})
-            twins = [session.run(None, {name: tensor.twins[i] for name, tensor in given.items()}) for i in range(2)]
-        except (runtime_errors.NotImplemented, runtime_errors.InvalidGraph, runtime_errors.InvalidArgument) as error:
-            raise UnfitError from error  # Such as an element type that the operator does not take.
-        except (runtime_errors.Fail, runtime_errors.RuntimeException) as error:
-            raise UnfitError from error
-        self.nodes.append(node)
-        return [self.settle(op, *results) for results in zip(names, values, *twins, strict=True)]
+        return self.add_together([self.node(op, count, *operands, **attributes)])
+
+    def node(self, op: str, count: int, *operands: Tensor | str | None, **attributes: object) -> onnx.NodeProto:
+        names = [operand.name if isinstance(operand, Tensor) else operand or "" for operand in operands]
+        return helper.make_node(op, names, [self.new_name() for _ in range(count)], **attributes)
+
+    def add_together(self, nodes: list[onnx.NodeProto]) -> list[Tensor]:
+        """Gives the outputs of the last node. The others must not round, and may give sequences or infinities."""
+
+        def compute(scope: Scope) -> list[Tensor]:
+            results = zip(nodes[-1].output, evaluate(nodes, scope), strict=True)
+            return [self.settle(nodes[-1].op_type, name, *values) for name, values in results]
+
+        return self.add_unit(Unit(nodes, compute))
+
+    def add_unit(self, unit: Unit) -> list[Tensor]:
+        results = unit.compute(self.tensors)
+        self.units.append(unit)
+        self.tensors.update({tensor.name: tensor for tensor in results})
+        return results
 
     def settle(self, op: str, name: str, value: np.ndarray, up: np.ndarray, down: np.ndarray) -> Tensor:
         """Refuses a result that is large, or that rounding could change by much."""
@@ -173,7 +244,7 @@ class Graph(random.Random):
         return tensor
 
     def attempt(self, step: Callable[["Graph"], Tensor | list[Tensor]]) -> bool:
-        lists = [self.nodes, self.inputs, self.weights]
+        lists: list[list[Any]] = [self.units, self.inputs, self.weights]
         lengths = [len(items) for items in lists]
         try:
             results = step(self)
@@ -186,7 +257,7 @@ class Graph(random.Random):
 
     def finish(self) -> tuple[onnx.ModelProto, list[Tensor]]:
         """The outputs are the tensors that nothing reads, and a few others."""
-        read = {name for node in self.nodes for name in node.input}
+        read = {name for unit in self.units for name in free_names(unit.nodes)}
         outputs = [tensor for tensor in self.pool if tensor.name not in read or self.chance(0.1)]
 
         def dims(tensor: Tensor) -> list[int | str | None]:
@@ -198,7 +269,7 @@ class Graph(random.Random):
             ]
 
         graph = helper.make_graph(
-            self.nodes,
+            nodes_of(self.units),
             "random",
             [declare(tensor.name, tensor.value, dims(tensor)) for tensor in self.inputs],
             [declare(tensor.name, tensor.value, [None] * tensor.rank) for tensor in outputs],

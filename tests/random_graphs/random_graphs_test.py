@@ -13,11 +13,19 @@ import onnx
 import pytest
 
 from tests.onnx.harness import TARGETS, kiln
-from tests.random_graphs.graph import Tensor
-from tests.random_graphs.steps import random_graph
+from tests.random_graphs import control_steps, layer_steps, quantized_steps, sequence_steps  # noqa: F401
+from tests.random_graphs.graph import Graph, Tensor
+from tests.random_graphs.steps import grow, new_input
 
 FIRST_SEED = int(os.environ.get("KILN_FIRST_SEED", "0"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("KILN_SEEDS", "10")))
+
+
+def random_graph(seed: int) -> Graph:
+    g = Graph(seed)
+    g.attempt(new_input)
+    grow(g, g.randint(2, 9))
+    return g
 
 
 def run(folder: Path, *options: str) -> dict[str, np.ndarray]:

@@ -98,8 +98,6 @@ def binary(g: Graph) -> Tensor:
     operands = [x, partner(g, x, x.dtype)]
     g.shuffle(operands)
     op = g.choice(["Add", "Add", "Sub", "Mul", "Mul", "Div", "Min", "Max", "Mod", "Less", "GreaterOrEqual", "Equal"])
-    if op in ("Div", "Mod") and not np.all(operands[1].value):
-        raise UnfitError
     return g.add(op, *operands, **({"fmod": int(x.dtype.kind == "f" or g.chance(0.5))} if op == "Mod" else {}))
 
 
@@ -120,15 +118,7 @@ def choose(g: Graph) -> Tensor:
 
 @step(2)
 def cast(g: Graph) -> Tensor:
-    x, to = g.pick(), g.choice(DTYPES[10:])
-    # ONNX leaves open what becomes of a float that the integer cannot hold.
-    if (
-        x.dtype.kind == "f"
-        and to.kind in "iu"
-        and not np.all((x.value > (-1 if to.kind == "u" else -99)) & (x.value < 99))
-    ):
-        raise UnfitError
-    return g.add("Cast", x, to=helper.np_dtype_to_tensor_dtype(to))
+    return g.add("Cast", g.pick(), to=helper.np_dtype_to_tensor_dtype(g.choice(DTYPES[10:])))
 
 
 @step(5)
@@ -376,10 +366,6 @@ def spelt_out_gelu(g: Graph) -> Tensor:
     return g.add("Mul", g.add("Mul", x, g.add("Add", erf, number(g, 1, x))), number(g, 0.5, x))
 
 
-def random_graph(seed: int) -> Graph:
-    g = Graph(seed)
-    g.attempt(new_input)
-    remaining = g.randint(2, 9)
-    while remaining > 0:
-        remaining -= g.attempt(g.choice(STEPS))
-    return g
+def grow(g: Graph, count: int) -> None:
+    while count > 0:
+        count -= g.attempt(g.choice(STEPS))
