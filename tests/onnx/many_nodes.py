@@ -7,11 +7,12 @@ import numpy as np
 import onnx
 import onnx.reference
 import onnxruntime
+import pytest
 from onnx import helper, numpy_helper
 from onnx.reference.ops.op_dequantize_linear import DequantizeLinear_25
 from onnx.reference.ops.op_quantize_linear import QuantizeLinear_25
 
-from tests.onnx.harness import kiln
+from tests.onnx.harness import RefusedError, kiln
 
 Operand = np.ndarray | str | None
 MICROSOFT = "com.microsoft"
@@ -105,6 +106,15 @@ class ManyNodes:
 
     def _named(self, arrays: Any) -> dict[str, np.ndarray]:
         return {output.name: np.asarray(array) for output, array in zip(self.graph.output, arrays, strict=True)}
+
+
+def refusal_of(folder: Path, op_type: str, *operands: Operand, opset: int, **attributes: Any) -> str:
+    """The message with which one node is refused."""
+    nodes = ManyNodes(folder, opset=opset)
+    nodes.add(op_type, *operands, **attributes)
+    with pytest.raises(RefusedError) as caught:
+        nodes.run()
+    return str(caught.value)
 
 
 def assert_same(results: dict[str, np.ndarray], expected: dict[str, np.ndarray]) -> None:

@@ -87,6 +87,29 @@ def test_fused_products(tmp_path: Path) -> None:
     Compiled(tmp_path, graph).check(a=floats(2, 3, 5, 4), b=floats(5, 2, 3, 7), m=floats(7, 4), v=floats(4))
 
 
+def test_a_product_with_a_gelu(tmp_path: Path) -> None:
+    graph = """g (float[2, n, 7] x, float[7, 21] v) => (float[2, n, 21] y0, float[2, n, 21] y1) {
+        y0 = com.microsoft.GemmFastGelu(x, w, bias)
+        y1 = com.microsoft.GemmFastGelu(x, v)
+    }"""
+    x, w, v = floats(2, 5, 7), floats(7, 21), floats(21, 7).T.copy()
+    sums = [x.astype(np.float64) @ w + NORM["bias"], x.astype(np.float64) @ v]
+    expected = [s / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (s + 0.044715 * s**3))) for s in sums]
+    model = Compiled(tmp_path, graph, {"w": w, "bias": NORM["bias"]})
+    model.expect({"x": x, "v": v}, [y.astype(np.float32) for y in expected])
+
+
+def test_products_of_transposes(tmp_path: Path) -> None:
+    graph = """g (float[2, n, 4] a, float[2, n, 7] b, float[7, 4] m)
+        => (float[2, 4, 7] y0, float[2, n, 7] y1, float[2, 4, n] y2, float[2, n, 4] y3) {
+        y0 = com.microsoft.TransposeMatMul<transA = 1>(a, b)
+        y1 = com.microsoft.TransposeMatMul<transB = 1, alpha = 0.5>(a, m)
+        y2 = com.microsoft.TransposeMatMul<transA = 1, transB = 1, alpha = -2.0>(m, b)
+        y3 = com.microsoft.TransposeMatMul(b, m)
+    }"""
+    Compiled(tmp_path, graph).check(a=floats(2, 5, 4), b=floats(2, 5, 7), m=floats(7, 4))
+
+
 def test_fused_convolutions(tmp_path: Path) -> None:
     graph = """g (float[1, 4, 7, 6] x, float[1, 6, 7, 6] z) => (float[1, 6, 7, 6] y0, float[1, 6, 3, 2] y1) {
         y0 = com.microsoft.FusedConv<pads = [1, 1, 1, 1], activation = "Relu">(x, w, c, z)

@@ -1,5 +1,6 @@
 """The types of 8 bits or fewer, and exact conversions, against ONNX's reference and ml_dtypes."""
 
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,8 @@ import onnx.parser
 import pytest
 from onnx import helper, numpy_helper
 
-from tests.onnx.harness import RefusedError, ints, kiln
-from tests.onnx.many_nodes import ManyNodes, assert_same, code_of
+from tests.onnx.harness import ints, kiln
+from tests.onnx.many_nodes import ManyNodes, assert_same, code_of, refusal_of
 
 FLOAT8 = [ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e4m3fnuz, ml_dtypes.float8_e5m2, ml_dtypes.float8_e5m2fnuz]
 FLOAT4, POWERS = ml_dtypes.float4_e2m1fn, ml_dtypes.float8_e8m0fnu
@@ -223,13 +224,7 @@ def test_bit_casts_keep_every_bit(tmp_path: Path, interpret: bool) -> None:
 
 
 def test_refusals(tmp_path: Path) -> None:
-    def refusal(op_type: str, *operands: np.ndarray, **attributes: Any) -> str:
-        nodes = ManyNodes(tmp_path, opset=26)
-        nodes.add(op_type, *operands, **attributes)
-        with pytest.raises(RefusedError) as caught:
-            nodes.run()
-        return str(caught.value)
-
+    refusal = functools.partial(refusal_of, tmp_path, opset=26)
     int4 = every(ml_dtypes.int4)
     assert "int4 and uint8 differ in width" in refusal("BitCast", int4, to=code_of(np.uint8))
     assert "cannot be int4" in refusal("Add", int4, int4)

@@ -1,5 +1,6 @@
 """The quantised operators, against ONNX Runtime where it has them, and else against ONNX's reference."""
 
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.onnx.harness import RefusedError, floats, ints
-from tests.onnx.many_nodes import MICROSOFT, ManyNodes, Operand, assert_near, assert_same, code_of
+from tests.onnx.many_nodes import MICROSOFT, ManyNodes, Operand, assert_near, assert_same, code_of, refusal_of
 
 U8, I8 = np.uint8, np.int8
 
@@ -278,13 +279,7 @@ def test_weights_stay_short(tmp_path: Path) -> None:
 
 
 def test_refusals(tmp_path: Path) -> None:
-    def refusal(op_type: str, *operands: np.ndarray, **attributes: Any) -> str:
-        nodes = ManyNodes(tmp_path, opset=25)
-        nodes.add(op_type, *operands, **attributes)
-        with pytest.raises(RefusedError) as caught:
-            nodes.run()
-        return str(caught.value)
-
+    refusal = functools.partial(refusal_of, tmp_path, opset=25)
     x, a, y = floats(2, 32), codes(U8, 2, 32), per_tensor(1, 0, U8)
     assert "but the zero point is uint8" in refusal("QuantizeLinear", x, *y, output_dtype=code_of(I8))
     assert "output_dtype cannot be float32" in refusal("QuantizeLinear", x, y[0], output_dtype=1)
