@@ -13,6 +13,24 @@
 #include "relax/ir/host_ops.h"
 
 namespace kiln::relax {
+namespace {
+
+// A kernel whose outputs are all empty has nothing to do, yet would count through their other extents, which may be
+// huge. It takes an extent that may be 0 and another that may be huge.
+Expr HasWork(const Binding& call) {
+  constexpr int64_t kLongLoop = 1 << 20;
+  const auto is_open = [](const Expr& extent) {
+    const int64_t literal = extent.AsInt().value_or(0);
+    return literal == 0 || literal > kLongLoop;
+  };
+  const auto may_spin = [&](const Value& output) { return std::ranges::count_if(output.shape(), is_open) > 1; };
+  if (std::ranges::none_of(call.outputs, may_spin) || std::ranges::any_of(call.inputs, &Value::is_state)) return true;
+  Expr has_work = false;
+  for (const Value& output : call.outputs) has_work = Or(has_work, output.type().size() > 0);
+  return has_work;
+}
+
+}  // namespace
 
 FunctionEmitter::FunctionEmitter(Entry& entry, const Function& function, Destination destination)
     : entry_(entry),
@@ -103,7 +121,9 @@ void FunctionEmitter::EmitCall() {
   for (const Value& input : binding().inputs) args.push_back(HandleOf(input));
   for (size_t i = 0; i < binding().outputs.size(); ++i) args.push_back(Provide(i));
   args.insert(args.end(), call.scalars.begin(), call.scalars.end());
-  code_.Add(tir::Invoke{call.kernel, std::move(args), entry_.calls++});
+  const tir::Stmt invoke = tir::Invoke{call.kernel, std::move(args), entry_.calls++};
+  const Expr has_work = HasWork(binding());
+  code_.Add(has_work.AsInt() ? invoke : tir::MakeIf(has_work, invoke));
 }
 
 void FunctionEmitter::EmitCallOut() {

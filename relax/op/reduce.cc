@@ -81,7 +81,13 @@ Buffer Accumulate(te::Builder& te, const Running& op, const Buffer& x, BinaryOp 
   const Expr first = op.exclusive ? IntConst(totals->dtype, identity) : Widen(x[at(step)]);
   const Expr later = MakeBinary(combine, totals[at(step - 1)], Widen(x[at(op.exclusive ? step - 1 : step)]));
   tir::Stmt nest = tir::Store{totals, at(step), MakeIfThenElse(step > 0, later, first)};
-  for (int i = x.rank() - 1; i >= 0; --i) nest = tir::For{Var::Of(loops[i]), shape[i], nest};
+  // An empty tensor may still have a huge outer extent, which must not be counted through.
+  Expr has_elements = true;
+  for (int i = x.rank() - 1; i > 0; --i) {
+    nest = tir::For{Var::Of(loops[i]), shape[i], nest};
+    has_elements = And(has_elements, shape[i] > 0);
+  }
+  nest = tir::For{Var::Of(loops[0]), MakeSelect(has_elements, shape[0], 0), nest};
   te.Emit(nest);
   return Convert(te, totals, x->dtype);
 }

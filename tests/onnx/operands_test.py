@@ -177,6 +177,72 @@ def test_one_hot_and_affine_grid(tmp_path: Path) -> None:
     assert "-1" in refusal(model, i=ints(0, 0, 0), d=np.array(-1, np.float32), t=floats(1, 2, 3), s=ints(1, 1, 1, 1))
 
 
+@pytest.mark.parametrize("node", ["Expand(x, s)", "ConstantOfShape(s)", "Tile(x, s)"])
+@pytest.mark.parametrize("count", ["n = Size(y)", "e = Shape(y) n = ReduceProd(e)"])
+def test_a_tensor_that_is_only_counted(tmp_path: Path, node: str, count: str) -> None:
+    model = Compiled(tmp_path, f"g (float[1, 1] x, int64[2] s) => (int64[] n) {{ y = {node} {count} }}")
+    for shape in [(3, 4), (2**31, 2**30), (0, 2**40)]:
+        assert model.run(x=floats(1, 1), s=ints(*shape))[0] == shape[0] * shape[1]
+    for shape in [(2**32, 2**32), (2**60, 1)]:
+        assert "too large" in refusal(model, x=floats(1, 1), s=ints(*shape))
+
+
+def test_a_size_that_is_a_power_of_an_extent(tmp_path: Path) -> None:
+    graph = (
+        "g (float[n] x) => (int64[] y) { n = Shape(x) s = Concat<axis = 0>(n, n, n, n) e = Expand(x, s) y = Size(e) }"
+    )
+    model = Compiled(tmp_path, graph)
+    model.check(x=floats(3))
+    assert "too large" in refusal(model, x=floats(2**16))
+
+
+def test_huge_pads_that_nearly_cancel(tmp_path: Path) -> None:
+    model = Compiled(tmp_path, "g (float[3] x, int64[2] p) => (float[] y) { y = Pad(x, p) }")
+    np.testing.assert_array_equal(model.run(x=floats(3), p=ints(2**50, 2 - 2**50))[0], np.zeros(5))
+    for pads in [(2**60, 2 - 2**60), (LEAST, MOST)]:
+        assert "`pads` (`p`): a pad or a crop of 2^56" in refusal(model, x=floats(3), p=ints(*pads))
+
+
+@pytest.mark.parametrize("shape", [f"{2**40}, 0", "n, m"])
+@pytest.mark.parametrize(("element", "dtype"), [("float", np.float32), ("float16", np.float16)])
+def test_running_totals_of_nothing(tmp_path: Path, shape: str, element: str, dtype: type) -> None:
+    graph = f"g ({element}[{shape}] x) => ({element}[] y, {element}[] z) {{ y = CumSum(x, rows) z = CumProd(x, rows) }}"
+    x = np.empty((2**40, 0), dtype)
+    assert [y.shape for y in Compiled(tmp_path, graph, {"rows": np.array(0)}, opset=26).run(x=x)] == [x.shape] * 2
+
+
+def test_no_kernel_counts_through_an_empty_tensor(tmp_path: Path) -> None:
+    graph = """g (float[n, m] x) => (float[] a, float[] b, float[] c, float[] d, float[] e) {
+        a = Softmax(x) b = Transpose(x) c = Concat<axis = 1>(x, x) d = Trilu(x) e = Pad(x, pads)
+    }"""
+    model, x = Compiled(tmp_path, graph, {"pads": ints(1, 0, 0, 0)}), np.empty((2**40, 0), np.float32)
+    assert [y.shape for y in model.run(x=x)] == [x.shape, x.T.shape, x.shape, x.shape, (2**40 + 1, 0)]
+    model.check(x=floats(3, 5))
+
+
+@pytest.mark.parametrize(
+    ("node", "bad", "message"),
+    [
+        (
+            "y = Reshape(x, s)",
+            (4, 2),
+            "`shape` (`s`) is [4, 2]: the sizes of the input and the new shape differ: 6 and 8",
+        ),
+        ("y = Reshape(x, s)", (-1, -1), "`shape` (`s`) is [-1, -1]: the new shape has more than one -1"),
+        ("y = Reshape(x, s)", (6, 0), "`shape` (`s`) is [6, 0]: the 0 at position 1"),
+        ("y = Pad(x, s)", (-3, -4), "`pads` (`s`): -3 before and -4 after axis 0 would leave a negative extent"),
+        ("y, z = Split(x, s)", (4, 4), "`split` (`s`) is [4, 4]: the parts add up to 8, but the axis has 6"),
+        ("y, z = Split(x, s)", (7, -1), "`split` (`s`) is [7, -1]: it holds the negative size -1"),
+        ("y = OneHot(x, s, values)", (-2,), "`depth` (`s`) is [-2]: it holds the negative size -2"),
+    ],
+)
+def test_a_refusal_names_the_operand(tmp_path: Path, node: str, bad: tuple[int, ...], message: str) -> None:
+    model = Compiled(
+        tmp_path, f"g (float[6] x, int64[{len(bad)}] s) => (float[] y) {{ {node} }}", {"values": floats(2)}
+    )
+    assert message in refusal(model, x=floats(6), s=ints(*bad))
+
+
 def test_a_size_read_in_a_branch_is_read_again_after_it(tmp_path: Path) -> None:
     graph = """g (float[6] x, int64[2] s, bool c) => (float[] y) {
         r = If(c) <then_branch = t () => (float[] a) { a = Reshape(x, s) },

@@ -33,6 +33,18 @@ def test_distributions(tmp_path: Path) -> None:
     assert_unrelated(u[1:], u[:-1])
 
 
+def test_uniform_numbers_stay_below_high(tmp_path: Path) -> None:
+    graph = f"""g () => (float16[] h, float[] f) {{
+        h = RandomUniform<shape = [{COUNT}], dtype = 10>()
+        f = RandomUniform<shape = [{COUNT}], low = 1048576.0, high = 1048577.0>() }}"""
+    h, f = Compiled(tmp_path, graph).run()
+    assert h.min() >= 0
+    assert h.max() == np.nextafter(np.float16(1), np.float16(0))
+    values, counts = np.unique(f, return_counts=True)
+    np.testing.assert_array_equal(values, 2**20 + np.arange(8) / 8)
+    np.testing.assert_allclose(counts / COUNT, 1 / 8, atol=0.006)
+
+
 def test_multinomial(tmp_path: Path) -> None:
     model = Compiled(tmp_path, f"g (float[n, c] x) => (int32[] y) {{ y = Multinomial<sample_size = {COUNT}>(x) }}")
     chances = np.array([[0, 0.1, 0.6, 0.3, 0], [0.5, 0, 0, 0.25, 0.25]])

@@ -1,7 +1,6 @@
 #include "relax/frontend/onnx/convert/attention.h"
 
 #include <cmath>
-#include <limits>
 #include <memory>
 
 #include "absl/strings/str_cat.h"
@@ -91,13 +90,6 @@ constexpr Converter kConverters[] = {
 }  // namespace
 
 absl::Span<const Converter> AttentionConverters() { return kConverters; }
-
-absl::StatusOr<int64_t> HeadCount(Operation& node, std::string_view attribute) {
-  const int64_t count = node.Int(attribute, 0);
-  if (count < 1 || count > std::numeric_limits<int32_t>::max())
-    return Error(attribute, " = ", count, " is out of range");
-  return count;
-}
 
 Tensor SplitHeads(Operation& node, const Tensor& x, const Expr& heads) {
   KILN_RETURN_IF_ERROR(x.status());

@@ -2,17 +2,13 @@
 
 // What the attention operators share. Heads are laid out as (batch, head, position, feature).
 
-#include <cstdint>
 #include <optional>
-#include <string_view>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 #include "relax/frontend/onnx/convert/operation.h"
 
 namespace kiln::relax::onnx {
-
-absl::StatusOr<int64_t> HeadCount(Operation& node, std::string_view attribute);
 
 // From and to (batch, position, head * feature).
 Tensor SplitHeads(Operation& node, const Tensor& x, const Expr& heads);

@@ -1,7 +1,6 @@
 // ONNX Runtime's operators on weights of a few bits, with a scale for each block. The weights stay packed.
 
 #include <bit>
-#include <limits>
 
 #include "ir/expr/build.h"
 #include "relax/frontend/onnx/convert/converter.h"
@@ -68,14 +67,8 @@ absl::StatusOr<Packing> ReadPacking(Operation& node) {
   return Packing(node, static_cast<int>(bits));
 }
 
-absl::StatusOr<int64_t> ReadSize(Operation& node, std::string_view name, int64_t fallback = 0) {
-  const int64_t size = node.Int(name, fallback);
-  if (size < 1 || size > std::numeric_limits<int32_t>::max()) return Error(name, " = ", size, " is out of range");
-  return size;
-}
-
 absl::StatusOr<int64_t> ReadBlockSize(Operation& node) {
-  KILN_ASSIGN_OR_RETURN(const int64_t size, ReadSize(node, "block_size", 128));
+  KILN_ASSIGN_OR_RETURN(const int64_t size, node.Count("block_size", 128));
   if (size < 16 || !std::has_single_bit(static_cast<uint64_t>(size))) {
     return Error("block_size must be a power of two and at least 16, but is ", size);
   }
@@ -96,8 +89,8 @@ Outputs ConvertMatMulNBits(Operation& node) {
   node.Ignore("accuracy_level");  // It only permits a lower precision.
   KILN_ASSIGN_OR_RETURN(const Packing packing, ReadPacking(node));
   KILN_ASSIGN_OR_RETURN(const int64_t block_size, ReadBlockSize(node));
-  KILN_ASSIGN_OR_RETURN(const int64_t depth, ReadSize(node, "K"));
-  KILN_ASSIGN_OR_RETURN(const int64_t columns, ReadSize(node, "N"));
+  KILN_ASSIGN_OR_RETURN(const int64_t depth, node.Count("K"));
+  KILN_ASSIGN_OR_RETURN(const int64_t columns, node.Count("N"));
   const Tensor a = node.Input(0);
   KILN_RETURN_IF_ERROR(RequireRankAtLeast(a, 1));
   KILN_RETURN_IF_ERROR(node.RequireShape(0, Replaced(a.shape(), a.rank() - 1, depth)));

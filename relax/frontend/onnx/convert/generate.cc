@@ -122,8 +122,7 @@ Outputs ConvertAffineGrid(Operation& node) {
 Outputs ConvertEyeLike(Operation& node) {
   const Tensor like = node.Input(0);
   if (like.rank() != 2) return Error("the input must be a matrix, but is ", like.value().type());
-  const auto* code = node.Find<int64_t>("dtype");
-  KILN_ASSIGN_OR_RETURN(const DType dtype, code != nullptr ? DecodeElementType(*code) : like.dtype());
+  KILN_ASSIGN_OR_RETURN(const DType dtype, node.ElementType("dtype", like.dtype()));
   const Tensor row = node.Generate(Arange{kIndex, like.shape()[0]}).AlongAxis(0, 2);
   const Tensor column = node.Generate(Arange{kIndex, like.shape()[1]});
   return (column - row).Map(Fn::kEqual, node.MakeSize(node.Int("k", 0))).As(dtype);
@@ -132,8 +131,8 @@ Outputs ConvertEyeLike(Operation& node) {
 Outputs ConvertOneHot(Operation& node) {
   const Tensor indices = node.Input(0).As(kIndex), values = node.Input(2);
   KILN_RETURN_IF_ERROR(node.RequireShape(2, {2}));
-  KILN_ASSIGN_OR_RETURN(const Shape sizes, node.SizesOf(node.ScalarInput(1).As(kIndex)));
-  const Expr& depth = sizes.front();
+  KILN_RETURN_IF_ERROR(node.ReplaceInput(1, node.ScalarInput(1).As(kIndex)));
+  KILN_ASSIGN_OR_RETURN(const Expr depth, node.Size(1));
   Shape shape = node.Input(0).shape();
   const int rank = node.Input(0).rank() + 1;
   KILN_ASSIGN_OR_RETURN(const int axis, ResolveAxis(node.Int("axis", -1), rank));

@@ -105,14 +105,15 @@ Outputs ConvertSplit(Operation& node) {
   if (std::ssize(sizes) != node.output_count()) {
     return Error("it has ", sizes.size(), " sizes for ", node.output_count(), " outputs");
   }
-  std::vector<Tensor> parts;
-  Expr begin = 0;
+  std::vector<Expr> begins = {0};
   for (const Expr& size : sizes) {
-    KILN_RETURN_IF_ERROR(node.Require(size >= 0, "a part has the negative size {}", {size}));
-    parts.push_back(x.Sliced(axis, begin, node.Simplify(size)));
-    begin = node.Simplify(begin + size);
+    KILN_RETURN_IF_ERROR(node.RequireOfInput(1, sizes, size >= 0, "a part has the negative size {}", {size}));
+    begins.push_back(node.Simplify(begins.back() + size));
   }
-  KILN_RETURN_IF_ERROR(node.Require(Eq(begin, extent), "the parts add up to {}, but the axis has {}", {begin, extent}));
+  KILN_RETURN_IF_ERROR(node.RequireOfInput(1, sizes, Eq(begins.back(), extent),
+                                           "the parts add up to {}, but the axis has {}", {begins.back(), extent}));
+  std::vector<Tensor> parts;
+  for (size_t i = 0; i < sizes.size(); ++i) parts.push_back(x.Sliced(axis, begins[i], node.Simplify(sizes[i])));
   return parts;
 }
 

@@ -1,12 +1,10 @@
 #include "relax/frontend/onnx/convert/iteration.h"
 
-#include <algorithm>
 #include <memory>
 
 #include "ir/expr/build.h"
 #include "relax/op/axes.h"
 #include "relax/op/broadcast.h"
-#include "relax/op/movement.h"
 
 namespace kiln::relax::onnx {
 
@@ -29,25 +27,6 @@ std::vector<Tensor> TensorsOf(const Operation& node, const Values& values) {
   return tensors;
 }
 
-absl::StatusOr<std::vector<Expr>> IntegersOf(Operation& node, const Tensor& tensor, const ReadSizes& range) {
-  KILN_RETURN_IF_ERROR(tensor.status());
-  Emitter& emitter = node.emitter();
-  if (!emitter.IsKnown(tensor.value())) return ReadIntegers(emitter.builder(), tensor.value(), range);
-  KILN_ASSIGN_OR_RETURN(Elements integers, emitter.ElementsOf(tensor.value()));
-  for (Expr& integer : integers) {
-    integer = emitter.ToIndex(integer);
-    const Check check = range.CheckOf(integer);
-    KILN_RETURN_IF_ERROR(node.Require(check.condition, check.message, check.details));
-    if (const std::optional<int64_t> literal = integer.AsInt()) integer = std::clamp(*literal, range.min, range.max);
-  }
-  return integers;
-}
-
-absl::StatusOr<Expr> IntegerOf(Operation& node, const Tensor& tensor, const ReadSizes& range) {
-  KILN_ASSIGN_OR_RETURN(const std::vector<Expr> integers, IntegersOf(node, tensor.Reshaped({}), range));
-  return integers.front();
-}
-
 absl::StatusOr<Expr> ConditionOf(Operation& node, const Tensor& tensor) {
   const Tensor scalar = tensor.Reshaped({});
   KILN_RETURN_IF_ERROR(scalar.status());
@@ -60,8 +39,9 @@ absl::StatusOr<Expr> ConditionOf(Operation& node, const Tensor& tensor) {
 absl::Status RequireLengths(Operation& node, int index, const Expr& batch, const Expr& longest) {
   KILN_RETURN_IF_ERROR(node.RequireShape(index, {batch}));
   const Tensor lengths = node.Input(index);
-  KILN_ASSIGN_OR_RETURN(const Expr least, IntegerOf(node, lengths.Reduced(Reduction::kMin, {0}, false), kAnyInteger));
-  KILN_ASSIGN_OR_RETURN(const Expr most, IntegerOf(node, lengths.Reduced(Reduction::kMax, {0}, false), kAnyInteger));
+  KILN_ASSIGN_OR_RETURN(const Expr least,
+                        node.IntegerWithin(lengths.Reduced(Reduction::kMin, {0}, false), kAnyInteger));
+  KILN_ASSIGN_OR_RETURN(const Expr most, node.IntegerWithin(lengths.Reduced(Reduction::kMax, {0}, false), kAnyInteger));
   KILN_RETURN_IF_ERROR(node.Require(least >= 0, "sequence_lens holds the negative length {}", {least}));
   return node.Require(most <= longest, "sequence_lens holds {}, but there are only {} steps", {most, longest});
 }
@@ -71,14 +51,6 @@ Tensor StepOf(const Tensor& x, int axis, const Expr& index) {
   if (!x.ok() || x.shape()[axis].AsInt() != 0) return x.Sliced(axis, index, 1);
   return x.Scalar(0).Apply(BroadcastTo{Replaced(x.shape(), axis, 1)});
 }
-
-Tensor Reversed(const Tensor& x, int axis) {
-  return x.ok() ? x.Apply(Slice::Along(x.shape(), axis, x.shape()[axis] - 1, x.shape()[axis], -1)) : x;
-}
-
-Tensor WithAxis(const Tensor& x, int axis) { return x.ok() ? x.Reshaped(Inserted(x.shape(), axis, 1)) : x; }
-
-Tensor WithoutAxis(const Tensor& x, int axis) { return x.ok() ? x.Reshaped(Removed(x.shape(), axis)) : x; }
 
 absl::StatusOr<std::optional<int>> RankToExpect(const Value& container, std::optional<int> declared) {
   const ValueType& type = container.value_type();

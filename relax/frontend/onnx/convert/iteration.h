@@ -17,11 +17,7 @@ const Graph& SubgraphOf(Operation& node, std::string_view attribute);
 absl::StatusOr<Values> ValuesOf(const std::vector<Tensor>& tensors);
 std::vector<Tensor> TensorsOf(const Operation& node, const Values& values);
 
-// The elements of a short tensor: expressions if they are known, and else symbols that a run gives their values.
-absl::StatusOr<std::vector<Expr>> IntegersOf(Operation& node, const Tensor& tensor, const ReadSizes& range);
-
-// The same for a tensor of one element.
-absl::StatusOr<Expr> IntegerOf(Operation& node, const Tensor& tensor, const ReadSizes& range);
+// The only element of a tensor of bools.
 absl::StatusOr<Expr> ConditionOf(Operation& node, const Tensor& tensor);
 
 // For what may be negative and is checked later, such as a position.
@@ -32,10 +28,6 @@ absl::Status RequireLengths(Operation& node, int index, const Expr& batch, const
 
 // The slice that one iteration of a loop over `axis` takes, in which that axis has extent 1.
 Tensor StepOf(const Tensor& x, int axis, const Expr& index);
-
-Tensor Reversed(const Tensor& x, int axis);
-Tensor WithAxis(const Tensor& x, int axis);
-Tensor WithoutAxis(const Tensor& x, int axis);
 
 // The rank to ask of a tensor in `container`: nothing if its type tells, and else the declared one.
 absl::StatusOr<std::optional<int>> RankToExpect(const Value& container, std::optional<int> declared);

@@ -61,7 +61,7 @@ class LoopConverter {
  private:
   absl::Status ReadLimits() {
     if (node_.HasInput(0)) {
-      KILN_ASSIGN_OR_RETURN(start_.trip_count, IntegerOf(node_, node_.ScalarInput(0), {.clamp = true}));
+      KILN_ASSIGN_OR_RETURN(start_.trip_count, node_.IntegerWithin(node_.ScalarInput(0), {.clamp = true}));
       // Exporters write the largest int64 for "no limit".
       if (start_.trip_count.AsInt() == kLargestSize) start_.trip_count = {};
     }
@@ -98,7 +98,7 @@ class LoopConverter {
     if (!rest.ok()) return changes_rank_ ? Unsupported("the rank of a carried value keeps changing") : rest.status();
     std::vector<Tensor> stacks = TensorsOf(node_, first.stacked);
     for (size_t i = 0; i < stacks.size(); ++i) {
-      stacks[i] = WithAxis(stacks[i], 0).Apply(Concat{0}, {{node_.emitter(), rest->stacked[i]}});
+      stacks[i] = stacks[i].WithAxis(0).Apply(Concat{0}, {{node_.emitter(), rest->stacked[i]}});
     }
     KILN_ASSIGN_OR_RETURN(rest->stacked, ValuesOf(stacks));
     return rest;

@@ -1,12 +1,12 @@
 #include "relax/op/movement.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "ir/expr/build.h"
 #include "relax/frontend/onnx/convert/axis_list.h"
 #include "relax/frontend/onnx/convert/converter.h"
+#include "relax/op/axes.h"
 
 namespace kiln::relax::onnx {
 namespace {
@@ -31,6 +31,7 @@ Outputs ConvertConcat(Operation& node) {
 Outputs ConvertTile(Operation& node) {
   KILN_RETURN_IF_ERROR(node.FixLength(1, node.Input(0).rank()));
   KILN_ASSIGN_OR_RETURN(const Shape repeats, node.Sizes(1));
+  if (!node.IsKnown(1)) KILN_RETURN_IF_ERROR(node.RequireCountable(Join(node.Input(0).shape(), repeats)));
   return node.Input(0).Apply(Tile{repeats});
 }
 
@@ -44,6 +45,16 @@ Outputs ConvertTileOneAxis(Operation& node) {
   return x.Apply(Tile{repeats});
 }
 
+// Amounts from data saturate at kLargestSize, where a large one and its opposite would no longer add up.
+absl::Status RequireExactAmounts(Operation& node, const Pad& pad, bool are_from_data) {
+  for (const Expr& amount : Join(pad.before, pad.after)) {
+    if (!are_from_data && !amount.AsInt()) continue;
+    KILN_RETURN_IF_ERROR(node.RequireOfInput(1, {}, And(amount > -kLargestSize, amount < kLargestSize),
+                                             "a pad or a crop of 2^56 or more is too large"));
+  }
+  return absl::OkStatus();
+}
+
 // Spells the amounts after the axes so that each extent of the result is one symbol.
 absl::Status SettleExtents(Operation& node, const Shape& shape, Pad& pad) {
   std::vector<int> padded;
@@ -52,7 +63,9 @@ absl::Status SettleExtents(Operation& node, const Shape& shape, Pad& pad) {
     if (pad.before[axis].AsInt() && pad.after[axis].AsInt()) continue;
     padded.push_back(axis);
     const Expr& extent = extents.emplace_back(shape[axis] + pad.before[axis] + pad.after[axis]);
-    KILN_RETURN_IF_ERROR(node.Require(extent >= 0, "the output would have a negative extent, {}", {extent}));
+    KILN_RETURN_IF_ERROR(node.RequireOfInput(1, {}, extent >= 0,
+                                             "{} before and {} after axis {} would leave a negative extent, {}",
+                                             {pad.before[axis], pad.after[axis], axis, extent}));
   }
   extents = node.Settle(std::move(extents));
   for (size_t i = 0; i < padded.size(); ++i)
@@ -71,12 +84,15 @@ Outputs ConvertPad(Operation& node) {
   const Expr& count = axes.length();
   Tensor pads = node.List(node.opset() < 2 ? "paddings" : "pads", 1);
   const Expr length = pads.value().type().size();
-  KILN_RETURN_IF_ERROR(node.Require(Eq(length, count * 2), "it has {} pads for {} axes", {length, count}));
+  KILN_RETURN_IF_ERROR(
+      node.RequireOfInput(1, {}, Eq(length, count * 2), "it has {} pads for {} axes", {length, count}));
   pads = pads.Reshaped({count * 2});
   Pad pad{.mode = mode};
   KILN_ASSIGN_OR_RETURN(pad.before, axes.Spread(node, "pads", pads.Sliced(0, 0, count), 0));
   KILN_ASSIGN_OR_RETURN(pad.after, axes.Spread(node, "pads", pads.Sliced(0, count, count), 0));
-  if (!axes.known() || !node.IsKnown(1)) KILN_RETURN_IF_ERROR(SettleExtents(node, x.shape(), pad));
+  const bool is_from_data = !axes.known() || !node.IsKnown(1);
+  KILN_RETURN_IF_ERROR(RequireExactAmounts(node, pad, is_from_data));
+  if (is_from_data) KILN_RETURN_IF_ERROR(SettleExtents(node, x.shape(), pad));
   const Tensor fill = node.HasInput(2) ? node.ScalarInput(2) : x.Scalar(node.Float("value", 0));
   return mode == PadMode::kConstant ? x.Apply(pad, {fill}) : x.Apply(pad);
 }
@@ -100,9 +116,8 @@ Outputs ConvertCenterCropPad(Operation& node) {
 
 // Both operators take (batch, channel, height, width).
 absl::StatusOr<Expr> BlockSize(Operation& node) {
-  const int64_t block = node.Int("blocksize", 0);
   if (node.Input(0).rank() != 4) return Error("the input needs 4 axes, but is ", node.Input(0).value().type());
-  if (block < 1 || block > std::numeric_limits<int32_t>::max()) return Error("blocksize = ", block, " is out of range");
+  KILN_ASSIGN_OR_RETURN(const int64_t block, node.Count("blocksize"));
   return Expr(block);
 }
 

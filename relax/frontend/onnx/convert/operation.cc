@@ -1,6 +1,7 @@
 #include "relax/frontend/onnx/convert/operation.h"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 #include "absl/strings/str_join.h"
@@ -11,15 +12,16 @@
 #include "relax/frontend/onnx/model/unsupported.h"
 #include "relax/ir/core_ops.h"
 #include "relax/ir/host_ops.h"
+#include "relax/op/axes.h"
 
 namespace kiln::relax::onnx {
 namespace {
 
 // An element takes far more memory as an expression than the FoldingBudget counts for it.
 absl::Status RequireShortList(const TensorType& type) {
-  constexpr int64_t kLongestList = 1 << 16;
-  if (type.StaticSize() <= kLongestList) return absl::OkStatus();
-  return Error(type, " may have at most ", kLongestList, " elements");
+  constexpr int64_t kMostElements = 1 << 16;
+  if (type.StaticSize() <= kMostElements) return absl::OkStatus();
+  return Error(type, " may have at most ", kMostElements, " elements");
 }
 
 absl::Status RequireIntegerList(const TensorType& type, bool is_known) {
@@ -66,11 +68,13 @@ absl::StatusOr<std::vector<Expr>> Operation::Integers(int index) {
 
 absl::StatusOr<std::vector<Expr>> Operation::Sizes(int index) {
   KILN_ASSIGN_OR_RETURN(std::vector<Expr> sizes, Integers(index));
+  const std::vector<Expr> given = sizes;
   for (Expr& size : sizes) {
     if (size.AsInt() >= 0) continue;
-    KILN_RETURN_IF_ERROR(
-        Require(size >= 0, EscapeMessage(DescribeInput(index)) + " holds the negative size {}", {size}));
+    KILN_RETURN_IF_ERROR(RequireOfInput(index, given, size >= 0, "it holds the negative size {}", {size}));
     size = emitter_.AsSize(size);
+    if (IsKnown(index)) continue;
+    KILN_RETURN_IF_ERROR(RequireOfInput(index, {}, size < kLargestSize, "a size of 2^56 or more is too large"));
   }
   return sizes;
 }
@@ -99,6 +103,23 @@ absl::StatusOr<std::vector<Expr>> Operation::SizesOf(const Tensor& tensor) {
   KILN_ASSIGN_OR_RETURN(std::vector<Expr> sizes, IntegersOf(tensor));
   for (const Expr& size : sizes) KILN_RETURN_IF_ERROR(Require(size >= 0, "the size {} is negative", {size}));
   return sizes;
+}
+
+absl::StatusOr<std::vector<Expr>> Operation::IntegersWithin(const Tensor& tensor, const ReadSizes& range) {
+  KILN_RETURN_IF_ERROR(tensor.status());
+  if (!IsKnown(tensor)) return ReadIntegers(emitter_.builder(), tensor.value(), range);
+  KILN_ASSIGN_OR_RETURN(std::vector<Expr> integers, IntegersOf(tensor));
+  for (Expr& integer : integers) {
+    const Check check = range.CheckOf(integer);
+    KILN_RETURN_IF_ERROR(Require(check.condition, check.message, check.details));
+    if (const std::optional<int64_t> literal = integer.AsInt()) integer = std::clamp(*literal, range.min, range.max);
+  }
+  return integers;
+}
+
+absl::StatusOr<Expr> Operation::IntegerWithin(const Tensor& tensor, const ReadSizes& range) {
+  KILN_ASSIGN_OR_RETURN(const std::vector<Expr> integers, IntegersWithin(tensor.Reshaped({}), range));
+  return integers.front();
 }
 
 absl::StatusOr<int> Operation::DeclaredRank() const {
@@ -133,6 +154,17 @@ bool Operation::Flag(std::string_view name, bool fallback) {
   return value != 0;
 }
 
+absl::StatusOr<int64_t> Operation::Count(std::string_view name, int64_t fallback) {
+  const int64_t count = Int(name, fallback);
+  if (count < 1 || count > std::numeric_limits<int32_t>::max()) return Error(name, " = ", count, " is out of range");
+  return count;
+}
+
+absl::StatusOr<DType> Operation::ElementType(std::string_view name, DType fallback) {
+  const int64_t code = Int(name, 0);
+  return code == 0 ? fallback : DecodeElementType(code);
+}
+
 absl::Status Operation::CheckAttributesUnderstood() const {
   for (const auto& [name, attribute] : node_.attributes) {
     if (name == "consumed_inputs") continue;  // In the first opsets, a hint about memory.
@@ -143,6 +175,29 @@ absl::Status Operation::CheckAttributesUnderstood() const {
 
 Tensor Operation::MakeSizes(const std::vector<Expr>& sizes) const {
   return {emitter_, emitter_.EmitElements(kIndex, {std::ssize(sizes)}, sizes)};
+}
+
+absl::Status Operation::RequireOfInput(int index, const std::vector<Expr>& values, const Expr& condition,
+                                       std::string message, std::vector<Expr> details) {
+  constexpr size_t kMostShown = 8;
+  if (CanProve(condition)) return absl::OkStatus();
+  if (!HasInput(index)) return Require(condition, std::move(message), std::move(details));
+  std::string subject = EscapeMessage(DescribeInput(index));
+  if (!values.empty() && values.size() <= kMostShown) {
+    absl::StrAppend(&subject, " is [", absl::StrJoin(std::vector<std::string>(values.size(), "{}"), ", "), "]");
+    details.insert(details.begin(), values.begin(), values.end());
+  }
+  return Require(condition, absl::StrCat(subject, ": ", message), std::move(details));
+}
+
+// Dividing the limit by each factor cannot overflow, as multiplying them could.
+absl::Status Operation::RequireCountable(const Shape& shape) {
+  Expr room = int64_t{1} << 62, is_empty = false;
+  for (const Expr& factor : FactorsOf(shape)) {
+    room = FloorDiv(room, Max(factor, 1));
+    is_empty = Or(is_empty, Eq(factor, 0));
+  }
+  return Require(Or(is_empty, room > 0), "a tensor of more than 2^62 elements is too large");
 }
 
 absl::Status Operation::RequireTrue(const Tensor& condition, std::string message) {
@@ -184,6 +239,16 @@ std::string Operation::DescribeInput(int index) const {
   const std::string name =
       signature_.empty() ? StandardInputName(node_, opset_, index) : SignatureInputName(signature_, index);
   return absl::StrCat("the operand `", name, "` (`", node_.inputs[index], "`)");
+}
+
+std::vector<Expr> FactorsOf(const Shape& shape) {
+  std::vector<Expr> factors;
+  for (const Expr& extent : shape) {
+    const auto* product = extent.As<Binary>();
+    const bool is_product = product != nullptr && product->op == BinaryOp::kMul;
+    factors = Join(factors, is_product ? FactorsOf({product->a, product->b}) : std::vector{extent});
+  }
+  return factors;
 }
 
 absl::StatusOr<int> ResolveAxis(int64_t axis, int rank) {

@@ -16,6 +16,7 @@
 #include "relax/frontend/onnx/emit/tensor.h"
 #include "relax/frontend/onnx/model/model.h"
 #include "relax/frontend/onnx/model/unsupported.h"
+#include "relax/ir/host_ops.h"
 
 namespace kiln::relax::onnx {
 
@@ -59,8 +60,9 @@ class Operation {
   bool IsKnown(const Tensor& tensor) const;
   bool IsKnown(int index) const { return !HasInput(index) || IsKnown(Input(index)); }
 
-  // The elements of an input, be it known or not; one that is left out has none. Sizes are checked not to be negative,
-  // and make for simpler shapes. What is read from data saturates at kLargestSize, on either side of zero.
+  // The elements of an input, be it known or not; one that is left out has none. Integers that are read from data
+  // saturate at kLargestSize, on either side of zero. Sizes are checked to be neither negative nor that large, and make
+  // for simpler shapes.
   absl::StatusOr<std::vector<Expr>> Integers(int index);
   absl::StatusOr<std::vector<Expr>> Sizes(int index);
   absl::StatusOr<Expr> Integer(int index);
@@ -69,6 +71,8 @@ class Operation {
   // The same for what a converter has computed, such as a count.
   absl::StatusOr<std::vector<Expr>> IntegersOf(const Tensor& tensor);
   absl::StatusOr<std::vector<Expr>> SizesOf(const Tensor& tensor);
+  absl::StatusOr<std::vector<Expr>> IntegersWithin(const Tensor& tensor, const ReadSizes& range);
+  absl::StatusOr<Expr> IntegerWithin(const Tensor& tensor, const ReadSizes& range);
 
   // Gives a new symbol to each size that is a compound, so that formulas on data do not spread through later shapes.
   Shape Settle(Shape sizes) const { return onnx::Settle(emitter_.builder(), std::move(sizes)); }
@@ -93,6 +97,12 @@ class Operation {
   double Float(std::string_view name, float fallback) { return Get(name, fallback); }
   std::string String(std::string_view name, const std::string& fallback) { return Get(name, fallback); }
   std::vector<int64_t> Ints(std::string_view name) { return Get(name, std::vector<int64_t>{}); }
+
+  // A positive number that fits in 32 bits, such as that of heads.
+  absl::StatusOr<int64_t> Count(std::string_view name, int64_t fallback = 0);
+
+  // The element type that an attribute names, where 0 names none.
+  absl::StatusOr<DType> ElementType(std::string_view name, DType fallback);
 
   // What a string attribute selects. The first option is the default.
   template <class T>
@@ -124,6 +134,13 @@ class Operation {
     return emitter_.builder().Require(condition, std::move(message), std::move(details));
   }
 
+  // The same for a condition on the elements of an input, which the message names. It shows `values` if they are few.
+  absl::Status RequireOfInput(int index, const std::vector<Expr>& values, const Expr& condition, std::string message,
+                              std::vector<Expr> details = {});
+
+  // Fails unless the product of the extents can be computed. A tensor that is never stored gets no other such check.
+  absl::Status RequireCountable(const Shape& shape);
+
   // Fails unless a tensor of one bool is true.
   absl::Status RequireTrue(const Tensor& condition, std::string message);
 
@@ -152,6 +169,9 @@ class Operation {
   std::set<std::string_view> read_;
   absl::Status flags_;
 };
+
+// The extents, with those that are products taken apart.
+std::vector<Expr> FactorsOf(const Shape& shape);
 
 // An axis that may count from the end, as one that counts from 0.
 absl::StatusOr<int> ResolveAxis(int64_t axis, int rank);

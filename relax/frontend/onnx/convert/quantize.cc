@@ -34,23 +34,17 @@ absl::StatusOr<Operands> ReadOperands(Operation& node) {
   return Operands{blocks.Group(x), {read(1), ReadZeroPoint(node, 2, read)}};
 }
 
-// The type that an attribute names, where 0 names none.
-absl::StatusOr<DType> TypeAttribute(Operation& node, std::string_view name, DType fallback) {
-  const int64_t code = node.Int(name, 0);
-  return code == 0 ? fallback : DecodeElementType(code);
-}
-
 // It is the scale's type unless the attribute names another.
 absl::StatusOr<DType> FloatTypeAttribute(Operation& node, std::string_view name) {
   const DType scale_type = node.Input(1).dtype();
-  KILN_ASSIGN_OR_RETURN(const DType dtype, TypeAttribute(node, name, scale_type.is_float() ? scale_type : kFloat32));
+  KILN_ASSIGN_OR_RETURN(const DType dtype, node.ElementType(name, scale_type.is_float() ? scale_type : kFloat32));
   if (!dtype.is_float()) return Error(name, " cannot be ", dtype);
   return dtype;
 }
 
 absl::StatusOr<DType> CodeType(Operation& node) {
   const DType implied = node.HasInput(2) ? node.Input(2).dtype() : kUInt8;
-  KILN_ASSIGN_OR_RETURN(const DType dtype, TypeAttribute(node, "output_dtype", implied));
+  KILN_ASSIGN_OR_RETURN(const DType dtype, node.ElementType("output_dtype", implied));
   if (node.HasInput(2) && dtype != implied)
     return Error("output_dtype is ", dtype, ", but the zero point is ", implied);
   const bool holds_codes =

@@ -23,14 +23,11 @@ Tensor Draw(Operation& node, const Shape& shape, DType dtype) {
   return Draw(node, node.Float("seed", 0), shape, dtype);
 }
 
-absl::StatusOr<DType> ReadType(Operation& node, DType fallback) {
-  const auto* code = node.Find<int64_t>("dtype");
-  return code != nullptr ? DecodeElementType(*code) : fallback;
-}
-
+// A number that would round up to `high` starts over at `low`, which gets only half of its share from rounding.
 Tensor Uniform(Operation& node, const Shape& shape, DType dtype) {
-  const double low = node.Float("low", 0);
-  return Draw(node, shape, dtype) * (node.Float("high", 1) - low) + low;
+  const double low = node.Float("low", 0), high = node.Float("high", 1);
+  const Tensor y = (Draw(node, shape, dtype) * (high - low) + low).As(dtype);
+  return low < high ? Where(y.Widened().Map(Fn::kLess, high), y, y.Scalar(low)) : y;
 }
 
 // By the transform of Box and Muller.
@@ -43,14 +40,14 @@ Tensor Normal(Operation& node, const Shape& shape, DType dtype) {
 template <Tensor (*distribution)(Operation&, const Shape&, DType)>
 Outputs ConvertRandom(Operation& node) {
   const bool is_like = node.HasInput(0);
-  KILN_ASSIGN_OR_RETURN(const DType dtype, ReadType(node, is_like ? node.Input(0).dtype() : kFloat32));
+  KILN_ASSIGN_OR_RETURN(const DType dtype, node.ElementType("dtype", is_like ? node.Input(0).dtype() : kFloat32));
   if (!dtype.is_float()) return Error("it gives floats, not ", dtype);
   return distribution(node, is_like ? node.Input(0).shape() : ShapeOf(node.Ints("shape")), dtype).As(dtype);
 }
 
 Outputs ConvertBernoulli(Operation& node) {
   const Tensor chance = node.Input(0);
-  KILN_ASSIGN_OR_RETURN(const DType dtype, ReadType(node, chance.dtype()));
+  KILN_ASSIGN_OR_RETURN(const DType dtype, node.ElementType("dtype", chance.dtype()));
   return Draw(node, chance.shape(), chance.dtype()).Map(Fn::kLess, chance.Widened()).As(dtype);
 }
 
@@ -58,7 +55,7 @@ Outputs ConvertBernoulli(Operation& node) {
 Outputs ConvertMultinomial(Operation& node) {
   const Tensor logits = node.Input(0).As(kFloat64);
   if (logits.rank() != 2) return Error("the input must be a matrix, but is ", node.Input(0).value().type());
-  KILN_ASSIGN_OR_RETURN(const DType dtype, ReadType(node, kInt32));
+  KILN_ASSIGN_OR_RETURN(const DType dtype, node.ElementType("dtype", kInt32));
   if (dtype != kInt32 && dtype != kInt64) return Error("it gives int32 or int64, not ", dtype);
   const Expr last = logits.shape()[1] - 1;
   KILN_RETURN_IF_ERROR(node.Require(last >= 0, "there is no class to draw"));

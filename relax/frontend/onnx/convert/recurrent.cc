@@ -33,7 +33,7 @@ struct Layer {
   absl::Span<const NamedActivation> activations;
 
   // This direction's part of an input, without the axis of directions.
-  Tensor Own(int input) const { return WithoutAxis(node.Input(input).Widened().Sliced(0, direction, 1), 0); }
+  Tensor Own(int input) const { return node.Input(input).Widened().Sliced(0, direction, 1).WithoutAxis(0); }
 
   Tensor Gates(const Tensor& all, int first, int count = 1) const {
     return all.ok() ? all.Sliced(all.rank() - 1, hidden * first, hidden * count) : all;
@@ -215,7 +215,7 @@ absl::StatusOr<std::vector<Tensor>> EmitDirection(const Layer& layer, const Batc
                         node.emitter().EmitLoop({.trip_count = steps, .carried = carried}, step));
 
   std::vector<Tensor> outputs = TensorsOf(node, loop.stacked);
-  if (is_reversed && node.HasOutput(0)) outputs[0] = Reversed(outputs[0], 0);
+  if (is_reversed && node.HasOutput(0)) outputs[0] = outputs[0].Reversed(0);
   for (const Tensor& last : TensorsOf(node, loop.carried)) {
     // As in ONNX Runtime, a member without steps has no last state either.
     outputs.push_back(batch.lengths ? Where(batch.lengths->Map(Fn::kEqual, 0.0), zero, last) : last);

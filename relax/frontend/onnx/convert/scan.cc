@@ -51,7 +51,7 @@ absl::StatusOr<std::vector<Tensor>> EmitScan(Operation& node, const Graph& body,
   const auto step = [&](const Var& index, const Values& carried) -> absl::StatusOr<Iteration> {
     std::vector<Tensor> arguments = TensorsOf(node, carried);
     for (const auto& [tensor, axis, is_reversed] : inputs) {
-      arguments.push_back(WithoutAxis(StepOf(tensor, axis, is_reversed ? length - 1 - index : Expr(index)), axis));
+      arguments.push_back(StepOf(tensor, axis, is_reversed ? length - 1 - index : Expr(index)).WithoutAxis(axis));
     }
     KILN_ASSIGN_OR_RETURN(const Values values, ValuesOf(arguments));
     KILN_ASSIGN_OR_RETURN(const Values results, node.surroundings().TranslateSubgraph(body, values));
@@ -68,7 +68,7 @@ Tensor PlaceStack(const Tensor& stack, int64_t given_axis, bool is_reversed) {
   KILN_ASSIGN_OR_RETURN(const int axis, ResolveAxis(given_axis, stack.rank()));
   std::vector<int> order = AxisRange(1, stack.rank());
   order.insert(order.begin() + axis, 0);
-  return (is_reversed ? Reversed(stack, 0) : stack).Transposed(order);
+  return (is_reversed ? stack.Reversed(0) : stack).Transposed(order);
 }
 
 Outputs ConvertScan(Operation& node) {
@@ -129,11 +129,11 @@ Outputs ConvertBatchedScan(Operation& node) {
     std::vector<Tensor> initial;
     std::vector<ScannedInput> scanned;
     for (int i = 0; i < std::ssize(inputs); ++i) {
-      const Tensor own = WithoutAxis(StepOf(inputs[i], 0, member), 0);
+      const Tensor own = StepOf(inputs[i], 0, member).WithoutAxis(0);
       i < states ? initial.push_back(own) : scanned.push_back({own, 0, directions[i - states] != 0});
     }
     KILN_ASSIGN_OR_RETURN(const Expr length,
-                          node.HasInput(0) ? IntegerOf(node, StepOf(node.Input(0), 0, member), {}) : steps);
+                          node.HasInput(0) ? node.IntegerWithin(StepOf(node.Input(0), 0, member), {}) : steps);
     KILN_ASSIGN_OR_RETURN(std::vector<Tensor> outputs, EmitScan(node, body, initial, scanned, length));
     for (size_t i = states; i < outputs.size(); ++i) outputs[i] = PaddedTo(outputs[i], steps);
     KILN_ASSIGN_OR_RETURN(Values stacked, ValuesOf(outputs));

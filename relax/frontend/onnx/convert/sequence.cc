@@ -20,7 +20,7 @@ namespace kiln::relax::onnx {
 namespace {
 
 // Each edit copies the list, and each item may take a kernel of its own, so a longer sequence is left to run time.
-constexpr int64_t kLongestList = 512;
+constexpr int64_t kMostListedItems = 512;
 
 class Sequence {
  public:
@@ -39,7 +39,7 @@ class Sequence {
     const Binding* producer = builder().Producer(value_);
     const bool is_listed =
         producer != nullptr && (producer->op.Is<MakeSequence>() || producer->op.Is<EmptyContainer>());
-    return is_listed && std::ssize(producer->inputs) <= kLongestList ? &producer->inputs : nullptr;
+    return is_listed && std::ssize(producer->inputs) <= kMostListedItems ? &producer->inputs : nullptr;
   }
 
   absl::StatusOr<Expr> Length() const {
@@ -99,8 +99,7 @@ class Sequence {
 Sequence InputSequence(Operation& node) { return {node, node.Input(0).value()}; }
 
 Outputs ConvertSequenceEmpty(Operation& node) {
-  const auto* code = node.Find<int64_t>("dtype");
-  KILN_ASSIGN_OR_RETURN(const DType dtype, code != nullptr ? DecodeElementType(*code) : kFloat32);
+  KILN_ASSIGN_OR_RETURN(const DType dtype, node.ElementType("dtype", kFloat32));
   return Sequence::Of(node, dtype, {});
 }
 
@@ -115,7 +114,7 @@ Outputs ConvertSequenceLength(Operation& node) {
 }
 
 absl::StatusOr<Expr> Position(Operation& node, int index, const Expr& fallback) {
-  return node.HasInput(index) ? IntegerOf(node, node.ScalarInput(index), kAnyInteger) : fallback;
+  return node.HasInput(index) ? node.IntegerWithin(node.ScalarInput(index), kAnyInteger) : fallback;
 }
 
 Outputs ConvertSequenceAt(Operation& node) {
@@ -139,7 +138,7 @@ Tensor JoinItems(std::vector<Tensor> items, int64_t given_axis, bool new_axis) {
   KILN_ASSIGN_OR_RETURN(const int axis, ResolveAxis(given_axis, rank + (new_axis ? 1 : 0)));
   for (Tensor& item : items) {
     if (item.rank() != rank) return Error("the items' ranks differ: ", rank, " and ", item.rank());
-    if (new_axis) item = WithAxis(item, axis);
+    if (new_axis) item = item.WithAxis(axis);
   }
   return items.size() == 1 ? items[0] : items[0].Apply(Concat{axis}, {items.begin() + 1, items.end()});
 }
@@ -163,7 +162,7 @@ using ItemsAt = absl::FunctionRef<absl::StatusOr<Values>(const Expr& index)>;
 Outputs Collect(Operation& node, const std::vector<DType>& dtypes, const Expr& count, bool may_unroll,
                 ItemsAt items_at) {
   std::vector<Tensor> sequences;
-  const bool unrolls = may_unroll && count.AsInt().value_or(kLongestList + 1) <= kLongestList;
+  const bool unrolls = may_unroll && count.AsInt().value_or(kMostListedItems + 1) <= kMostListedItems;
   std::vector<Values> lists(dtypes.size());
   for (int64_t index = 0; unrolls && index < count.AsInt(); ++index) {
     KILN_ASSIGN_OR_RETURN(const Values items, items_at(index));
@@ -193,7 +192,7 @@ Outputs SplitEvenly(Operation& node, int axis, const Expr& size, bool keeps_axis
   const bool divides = node.CanProve(Eq(FloorMod(extent, size), 0));
   return Collect(node, {x.dtype()}, node.Simplify(CeilDiv(extent, size)), true, [&](const Expr& index) {
     const Tensor part = x.Sliced(axis, index * size, divides ? size : node.Simplify(Min(size, extent - index * size)));
-    return ValuesOf({keeps_axis ? part : WithoutAxis(part, axis)});
+    return ValuesOf({keeps_axis ? part : part.WithoutAxis(axis)});
   });
 }
 
@@ -202,18 +201,18 @@ Outputs SplitBySizes(Operation& node, int axis) {
   KILN_RETURN_IF_ERROR(sizes.status());
   const Tensor begins = sizes.Apply(CumSum{.axis = 0, .exclusive = true});
   const Expr& count = sizes.shape()[0];
-  const bool is_short = count.AsInt().value_or(kLongestList + 1) <= kLongestList;
-  KILN_ASSIGN_OR_RETURN(const std::vector<Expr> known, is_short ? IntegersOf(node, sizes, {}) : std::vector<Expr>());
+  const bool is_short = count.AsInt().value_or(kMostListedItems + 1) <= kMostListedItems;
+  KILN_ASSIGN_OR_RETURN(const std::vector<Expr> known, is_short ? node.IntegersWithin(sizes, {}) : std::vector<Expr>());
   std::vector<Expr> offsets = {0};
   for (const Expr& size : known) offsets.push_back(node.Simplify(offsets.back() + size));
   KILN_ASSIGN_OR_RETURN(const Expr total,
-                        is_short ? offsets.back() : IntegerOf(node, sizes.Reduced(Reduction::kSum, {0}, false), {}));
-  KILN_RETURN_IF_ERROR(node.Require(Eq(total, x.shape()[axis]), "the parts add up to {}, but the axis has {}",
-                                    {total, x.shape()[axis]}));
+                        is_short ? offsets.back() : node.IntegerWithin(sizes.Reduced(Reduction::kSum, {0}, false), {}));
+  KILN_RETURN_IF_ERROR(node.RequireOfInput(1, known, Eq(total, x.shape()[axis]),
+                                           "the parts add up to {}, but the axis has {}", {total, x.shape()[axis]}));
   return Collect(node, {x.dtype()}, count, true, [&](const Expr& index) -> absl::StatusOr<Values> {
     if (is_short) return ValuesOf({x.Sliced(axis, offsets[*index.AsInt()], known[*index.AsInt()])});
-    KILN_ASSIGN_OR_RETURN(const Expr begin, IntegerOf(node, StepOf(begins, 0, index), {}));
-    KILN_ASSIGN_OR_RETURN(const Expr size, IntegerOf(node, StepOf(sizes, 0, index), {}));
+    KILN_ASSIGN_OR_RETURN(const Expr begin, node.IntegerWithin(StepOf(begins, 0, index), {}));
+    KILN_ASSIGN_OR_RETURN(const Expr size, node.IntegerWithin(StepOf(sizes, 0, index), {}));
     return ValuesOf({x.Sliced(axis, begin, size)});
   });
 }
@@ -225,7 +224,7 @@ Outputs ConvertSplitToSequence(Operation& node) {
   const Tensor split = node.Input(1);
   if (split.rank() == 1) return SplitBySizes(node, axis);
   if (split.rank() > 1) return Error("`split` must be a scalar or a vector, but is ", split.value().type());
-  KILN_ASSIGN_OR_RETURN(const Expr size, IntegerOf(node, split, {.min = 1}));
+  KILN_ASSIGN_OR_RETURN(const Expr size, node.IntegerWithin(split, {.min = 1}));
   // The standard ignores keepdims here, but PyTorch's `unbind` relies on ONNX Runtime, which obeys it for parts of 1.
   return SplitEvenly(node, axis, node.Simplify(Max(size, 1)), keeps_axis || size.AsInt() != 1);
 }

@@ -18,23 +18,17 @@ Outputs ConvertShape(Operation& node) {
   return node.MakeSizes({shape.begin() + start, shape.begin() + std::max(start, end)});
 }
 
-Outputs ConvertSize(Operation& node) { return node.MakeSize(Product(node.Input(0).shape())); }
-
-void AppendFactors(const Expr& expr, std::vector<Expr>& factors) {
-  if (const auto* product = expr.As<Binary>(); product != nullptr && product->op == BinaryOp::kMul) {
-    AppendFactors(product->a, factors);
-    AppendFactors(product->b, factors);
-  } else {
-    factors.push_back(expr);
-  }
+Outputs ConvertSize(Operation& node) {
+  const Tensor x = node.Input(0);
+  const bool is_stored = node.emitter().builder().Producer(x.value()) == nullptr;
+  if (!is_stored) KILN_RETURN_IF_ERROR(node.RequireCountable(x.shape()));
+  return node.MakeSize(Product(x.shape()));
 }
 
 // Cancels symbolic factors, which the analyzer may not do because they could be 0.
 Expr DivideProducts(const Shape& dividend, const Shape& divisor) {
-  std::vector<Expr> above, below, remaining;
-  for (const Expr& extent : dividend) AppendFactors(extent, above);
-  for (const Expr& extent : divisor) AppendFactors(extent, below);
-  for (const Expr& factor : below) {
+  std::vector<Expr> above = FactorsOf(dividend), remaining;
+  for (const Expr& factor : FactorsOf(divisor)) {
     if (const auto same = std::ranges::find(above, factor); same != above.end()) {
       above.erase(same);
     } else {
@@ -49,11 +43,12 @@ bool SharesSymbols(const Expr& size, const Shape& shape) {
 }
 
 // Unless `allowzero` is set, a 0 stands for the input's extent on that axis, even if it was symbolic.
-absl::StatusOr<Expr> ResolveZero(Operation& node, const Expr& size, int axis) {
+absl::StatusOr<Expr> ResolveZero(Operation& node, const Shape& wanted, int axis) {
+  const Expr& size = wanted[axis];
   const Shape old = node.Input(0).shape();
   if (axis >= std::ssize(old)) {
-    KILN_RETURN_IF_ERROR(
-        node.Require(Ne(size, 0), "the 0 at position {} of the shape has no extent of the input to copy", {axis}));
+    KILN_RETURN_IF_ERROR(node.RequireOfInput(
+        1, wanted, Ne(size, 0), "the 0 at position {} of the shape has no extent of the input to copy", {axis}));
     return size;
   }
   if (size.AsInt()) return size.AsInt() == 0 ? old[axis] : size;
@@ -80,31 +75,38 @@ Outputs ConvertReshape(Operation& node) {
   KILN_ASSIGN_OR_RETURN(Shape shape, node.HasInput(1) ? node.Integers(1) : ShapeOf(node.Ints("shape")));
   const bool allow_zero = node.Flag("allowzero"), is_known = node.IsKnown(1);
   const bool rest_is_known = is_known || std::ranges::count(shape, Expr(-1)) > 0;
+  const Shape wanted = shape;
   std::vector<Expr> is_rest;
   Shape given;
   Expr rests = 0;
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
     Expr& size = shape[axis];
     is_rest.push_back(rest_is_known ? Expr(size.AsInt() == -1) : node.Simplify(Eq(size, -1)));
-    KILN_RETURN_IF_ERROR(node.Require(Or(is_rest[axis], size >= 0), "the new shape has the negative size {}", {size}));
+    KILN_RETURN_IF_ERROR(
+        node.RequireOfInput(1, wanted, Or(is_rest[axis], size >= 0), "the new shape has the negative size {}", {size}));
     if (!allow_zero) {
-      KILN_ASSIGN_OR_RETURN(size, ResolveZero(node, size, axis));
+      KILN_ASSIGN_OR_RETURN(size, ResolveZero(node, wanted, axis));
     }
     given.push_back(MakeSelect(is_rest[axis], 1, size));
     rests = rests + MakeSelect(is_rest[axis], 1, 0);
   }
-  KILN_RETURN_IF_ERROR(node.Require(rests <= 1, "the new shape has more than one -1"));
+  KILN_RETURN_IF_ERROR(node.RequireOfInput(1, wanted, rests <= 1, "the new shape has more than one -1"));
   if (!is_known) given = node.Settle(given);
   if (!is_known || Product(given).AsInt()) {
-    KILN_RETURN_IF_ERROR(
-        node.Require(Or(Eq(rests, 0), Ne(Product(given), 0)), "the -1 in the new shape could stand for any size"));
+    KILN_RETURN_IF_ERROR(node.RequireOfInput(1, wanted, Or(Eq(rests, 0), Ne(Product(given), 0)),
+                                             "the -1 in the new shape could stand for any size"));
   }
   const Expr rest = DivideProducts(x.shape(), given);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     shape[axis] =
         is_rest[axis].AsInt() == 0 ? given[axis] : node.Simplify(MakeSelect(is_rest[axis], rest, given[axis]));
   }
-  return x.Reshaped(is_known && std::ranges::none_of(shape, IsLong) ? shape : node.Settle(shape));
+  if (is_known) return x.Reshaped(std::ranges::none_of(shape, IsLong) ? shape : node.Settle(shape));
+  shape = node.Settle(shape);
+  const Expr before = Product(x.shape()), after = Product(shape);
+  KILN_RETURN_IF_ERROR(node.RequireOfInput(
+      1, wanted, Eq(before, after), "the sizes of the input and the new shape differ: {} and {}", {before, after}));
+  return x.Reshaped(shape);
 }
 
 Outputs ConvertFlatten(Operation& node) {
@@ -190,12 +192,15 @@ Outputs ConvertExpand(Operation& node) {
   const Tensor x = node.Input(0);
   KILN_ASSIGN_OR_RETURN(const Shape shape, TargetOfExpand(node));
   const Tensor expanded = x.Apply(BroadcastTo{shape});
-  return expanded.ok() && expanded.shape() == x.shape() ? x : expanded;
+  KILN_RETURN_IF_ERROR(expanded.status());
+  if (!node.IsKnown(1)) KILN_RETURN_IF_ERROR(node.RequireCountable(expanded.shape()));
+  return expanded.shape() == x.shape() ? x : expanded;
 }
 
 Outputs ConvertConstantOfShape(Operation& node) {
   KILN_RETURN_IF_ERROR(FixLengthByRank(node, 0));
   KILN_ASSIGN_OR_RETURN(const Shape shape, node.Sizes(0));
+  if (!node.IsKnown(0)) KILN_RETURN_IF_ERROR(node.RequireCountable(shape));
   const auto* value = node.Find<Array>("value");
   if (value != nullptr && value->size() != 1) return Error("`value` must have one element, but has ", value->size());
   return node.MakeConstant(value != nullptr ? value->Reshaped({}) : Array::Zeros(kFloat32, {}))

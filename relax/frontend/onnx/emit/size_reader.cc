@@ -22,10 +22,10 @@ namespace {
 
 constexpr int kMaxTerms = 256;
 constexpr int kMaxDepth = 8;
-constexpr int64_t kLongestList = 64;
+constexpr int64_t kLongestShortList = 64;
 
 bool IsShortList(const Value& value) {
-  return value.dtype() == kIndex && value.type().StaticSize().value_or(kLongestList + 1) <= kLongestList;
+  return value.dtype() == kIndex && value.type().StaticSize().value_or(kLongestShortList + 1) <= kLongestShortList;
 }
 
 Value EmitList(Builder& builder, const Elements& elements) {
@@ -45,8 +45,8 @@ Shape Settle(Builder& builder, Shape sizes) {
     size = builder.analyzer().Simplify(size);
     if (!size.AsInt() && !size.Is<Variable>()) compound.push_back(&size);
   }
-  for (size_t first = 0; first < compound.size(); first += kLongestList) {
-    Elements batch(std::min<size_t>(compound.size() - first, kLongestList));
+  for (size_t first = 0; first < compound.size(); first += kLongestShortList) {
+    Elements batch(std::min<size_t>(compound.size() - first, kLongestShortList));
     for (size_t i = 0; i < batch.size(); ++i) batch[i] = *compound[first + i];
     const absl::StatusOr<Elements> symbols = ReadIntegers(builder, EmitList(builder, batch));
     CHECK_OK(symbols.status());
@@ -94,8 +94,9 @@ absl::StatusOr<Elements> SizeReader::DefineSymbols(const Value& value) {
   const Value least = builder_.EmitConstant(Array::Of<int64_t>(kIndex, {}, {-kLargestSize}));
   const Value negated =
       builder_.Apply(Elementwise{Fn::kNegate}, {builder_.Apply(Elementwise{Fn::kMax}, {wide, least})});
-  KILN_ASSIGN_OR_RETURN(Elements elements, ReadIntegers(builder_, wide, {.clamp = true}));
+  // In this order, no check on a size comes before the check that it is not negative.
   KILN_ASSIGN_OR_RETURN(const Elements below_zero, ReadIntegers(builder_, negated, {.clamp = true}));
+  KILN_ASSIGN_OR_RETURN(Elements elements, ReadIntegers(builder_, wide, {.clamp = true}));
   for (size_t i = 0; i < elements.size(); ++i) {
     const Expr above_zero = std::exchange(elements[i], elements[i] - below_zero[i]);
     parts_above_zero_.emplace(elements[i], above_zero);

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "absl/log/check.h"
+#include "ir/expr/build.h"
 #include "ir/math/conversions.h"
 #include "relax/ir/core_ops.h"
+#include "relax/op/axes.h"
 #include "relax/op/movement.h"
 
 namespace kiln::relax::onnx {
@@ -53,6 +55,14 @@ Tensor Tensor::Reduced(Reduction reduction, std::vector<int> axes, bool keep_dim
 Tensor Tensor::Sliced(int axis, Expr begin, Expr extent) const {
   return ok() ? Apply(Slice::Along(shape(), axis, std::move(begin), std::move(extent))) : *this;
 }
+
+Tensor Tensor::Reversed(int axis) const {
+  return ok() ? Apply(Slice::Along(shape(), axis, shape()[axis] - 1, shape()[axis], -1)) : *this;
+}
+
+Tensor Tensor::WithAxis(int axis) const { return ok() ? Reshaped(Inserted(shape(), axis, 1)) : *this; }
+
+Tensor Tensor::WithoutAxis(int axis) const { return ok() ? Reshaped(Removed(shape(), axis)) : *this; }
 
 Tensor Tensor::AlongAxis(int axis, int rank) const {
   if (!ok()) return *this;

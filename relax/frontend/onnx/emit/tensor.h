@@ -44,6 +44,11 @@ class Tensor {
   Tensor Reduced(Reduction reduction, std::vector<int> axes, bool keep_dims) const;
 
   Tensor Sliced(int axis, Expr begin, Expr extent) const;
+  Tensor Reversed(int axis) const;
+
+  // The axis has extent 1.
+  Tensor WithAxis(int axis) const;
+  Tensor WithoutAxis(int axis) const;
 
   // A vector or scalar shaped to broadcast along `axis` of a tensor of `rank`.
   Tensor AlongAxis(int axis, int rank) const;

@@ -94,7 +94,7 @@ Outputs ConvertAttention(Operation& node) {
   if (node.Flag("do_rotary")) return Unsupported("do_rotary = 1 is not supported");
   if (node.Flag("past_present_share_buffer")) return Unsupported("past_present_share_buffer = 1 is not supported");
   node.Ignore("rotary_embedding_dim");
-  KILN_ASSIGN_OR_RETURN(const int64_t count, HeadCount(node, "num_heads"));
+  KILN_ASSIGN_OR_RETURN(const int64_t count, node.Count("num_heads"));
   KILN_ASSIGN_OR_RETURN(const Shape sizes, ProjectedSizes(node));
   const Tensor x = node.Input(kInput);
   const Expr columns = node.Simplify(sizes[0] + sizes[1] + sizes[2]);
@@ -146,7 +146,7 @@ absl::StatusOr<Heads> UnpackAll(Operation& node, int64_t heads) {
 
 // A key and a value that come as heads are those of an earlier step, and have their bias already.
 absl::StatusOr<Heads> ReadHeads(Operation& node, int bias) {
-  KILN_ASSIGN_OR_RETURN(const int64_t count, HeadCount(node, "num_heads"));
+  KILN_ASSIGN_OR_RETURN(const int64_t count, node.Count("num_heads"));
   KILN_ASSIGN_OR_RETURN(Heads heads, UnpackAll(node, count));
   KILN_RETURN_IF_ERROR(heads.status());
   const Expr features = heads.query.shape()[2];

@@ -63,7 +63,7 @@ Outputs ConvertRotaryEmbedding(Operation& node) {
   const int64_t declared = node.Int("rotary_embedding_dim", 0), count = node.Int("num_heads", 0);
   Tensor heads = x;
   if (x.rank() == 3 && (count != 0 || declared != 0)) {
-    KILN_RETURN_IF_ERROR(HeadCount(node, "num_heads").status());
+    KILN_RETURN_IF_ERROR(node.Count("num_heads").status());
     heads = SplitHeads(node, x, count);
   } else if (x.rank() == 3) {
     heads = SplitHeads(node, x, node.Simplify(Max(FloorDiv(x.shape()[2], Max(covered, 1)), 1)));
@@ -121,8 +121,8 @@ absl::Status RequireSupportedForm(Operation& node) {
 
 // Without a key and a value, the query holds all three side by side.
 absl::StatusOr<Heads> ReadHeads(Operation& node) {
-  KILN_ASSIGN_OR_RETURN(const int64_t count, HeadCount(node, "num_heads"));
-  KILN_ASSIGN_OR_RETURN(const int64_t shared, HeadCount(node, "kv_num_heads"));
+  KILN_ASSIGN_OR_RETURN(const int64_t count, node.Count("num_heads"));
+  KILN_ASSIGN_OR_RETURN(const int64_t shared, node.Count("kv_num_heads"));
   if (node.HasInput(kKey) != node.HasInput(kValue)) return Error("it has only one of `key` and `value`");
   const bool is_packed = !node.HasInput(kKey);
   const Tensor heads = SplitHeads(node, node.Input(kQuery), is_packed ? count + (2 * shared) : count);
