@@ -125,8 +125,8 @@ def cast(g: Graph) -> Tensor:
 def reduce(g: Graph) -> Tensor:
     op = g.choice(["Sum", "Sum", "Mean", "Max", "Min", "L1", "L2", "SumSquare", "LogSumExp"])
     x = ranked(g, "f") if op == "Sum" else filled(g, "fi" if op in ("Max", "Min") else "f")
-    axes = g.operand(some_axes(g, x.rank)) if g.chance(0.85) else None
-    if axes and x.value.size == 0:  # ONNX Runtime does not resolve negative axes of an empty tensor.
+    axes = g.operand(some_axes(g, x.rank)) if g.chance(0.85) or x.value.size == 0 else None
+    if axes and x.value.size == 0:  # With none, ONNX Runtime crashes, and it does not resolve negative ones.
         axes = g.operand([int(axis) % x.rank for axis in axes.value])
     return g.add("Reduce" + op, x, axes, keepdims=g.randint(0, 1))
 
