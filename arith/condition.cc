@@ -95,6 +95,15 @@ std::vector<Polynomial> Inequalities(const Binary& comparison, const Knowledge& 
   return {};
 }
 
+// a // c + k >= 0 says that a + k * c >= 0: a loop over tiles that runs has elements.
+std::optional<Polynomial> OfDividend(const Polynomial& non_negative) {
+  const Polynomial terms = non_negative.WithoutConstant();
+  const Atom* quotient = terms.AsAtom();
+  if (quotient == nullptr || quotient->kind != Atom::Kind::kFloorDiv || !non_negative.is_modest()) return std::nullopt;
+  if (quotient->b.AsConstant() <= 0) return std::nullopt;
+  return quotient->a + quotient->b * non_negative.constant();
+}
+
 }  // namespace
 
 Expr SimplifyComparison(const Binary& comparison, const Knowledge& known) {
@@ -144,6 +153,10 @@ void Assume(const Expr& condition, Knowledge& known) {
   if (const auto* comparison = fact.condition.As<Binary>(); comparison != nullptr && comparison->a.dtype() == kIndex) {
     fact.non_negative = Inequalities(*comparison, known);
     std::erase_if(fact.non_negative, [](const Polynomial& given) { return given.is_data() || given.AsConstant(); });
+    if (const std::optional<Polynomial> implied =
+            fact.non_negative.empty() ? std::nullopt : OfDividend(fact.non_negative[0])) {
+      fact.non_negative.push_back(*implied);
+    }
   }
   known.Add(std::move(fact));
 }

@@ -287,7 +287,7 @@ class StmtEmitter {
     return share;
   }
 
-  // A KilnTask. The first extent % count workers take one iteration more than the rest.
+  // A KilnTask. A worker starts at extent * worker / count, so any run of neighbouring workers has its fair part.
   llvm::Function* EmitTask(llvm::StructType* closure_type, size_t scratch_count, llvm::Function* share) {
     llvm::Function* task = NewHelper(".task", {b_.getPtrTy(), b_.getInt32Ty(), b_.getInt32Ty(), b_.getPtrTy()});
     FunctionBuilder b(task, b_.target());
@@ -300,8 +300,7 @@ class StmtEmitter {
     Value* each = b.CreateUDiv(extent, count);
     Value* extra = b.CreateURem(extent, count);
     const auto start_of = [&](Value* index) {
-      Value* extra_before = b.CreateBinaryIntrinsic(llvm::Intrinsic::umin, index, extra);
-      return b.CreateAdd(b.CreateMul(index, each), extra_before);
+      return b.CreateAdd(b.CreateMul(index, each), b.CreateUDiv(b.CreateMul(index, extra), count));
     };
     std::vector<Value*> args = {start_of(worker), start_of(b.CreateAdd(worker, b.getInt64(1)))};
     const size_t fields = closure_type->getNumElements();

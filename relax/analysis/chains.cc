@@ -30,7 +30,8 @@ bool IsDenseConv(const Binding& binding) { return IsConv(binding) && binding.op.
 
 bool IsPointwise(const Binding& binding) {
   const auto is_one = [](const Expr& extent) { return extent.AsInt() == 1; };
-  return IsDenseConv(binding) && std::all_of(binding.inputs[1].shape().begin() + 2, binding.inputs[1].shape().end(), is_one);
+  return IsDenseConv(binding) &&
+         std::all_of(binding.inputs[1].shape().begin() + 2, binding.inputs[1].shape().end(), is_one);
 }
 
 class Chainer {

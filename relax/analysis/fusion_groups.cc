@@ -13,6 +13,7 @@
 #include "relax/analysis/remap.h"
 #include "relax/ir/core_ops.h"
 #include "relax/ir/graph.h"
+#include "relax/op/conv.h"
 #include "relax/op/movement.h"
 
 namespace kiln::relax {
@@ -137,9 +138,11 @@ class Grouper {
   void DemandAroundAnchor(const Binding& member, size_t group) {
     const FusionKind kind = member.op.fusion();
     for (const Value& input : member.inputs) {
-      if (kind == FusionKind::kMatmul) {
+      const bool is_data = &input == member.inputs.data();
+      const auto* conv = member.op.As<Conv>();
+      if (kind == FusionKind::kMatmul || (is_data && conv != nullptr && conv->SuitsPlanes(input.shape()))) {
         Store(AbsorbRemaps(input, groups_[group]));
-      } else if (kind == FusionKind::kReduction && &input == member.inputs.data()) {
+      } else if (kind == FusionKind::kReduction && is_data) {
         Add(input, {.group = group, .feeds_reduction = true});
       } else {
         Store(input);

@@ -8,7 +8,8 @@
 //   elementwise and injective* -> reduction -> elementwise*
 //   elementwise and injective*
 //
-// Some runs of these are then joined (chains.h). Arithmetic is never repeated, and a Reshape outside a matmul's operands stays a view between groups.
+// Some runs of these are then joined (chains.h). Arithmetic is never repeated, and a Reshape outside a matmul's
+// operands stays a view between groups.
 
 #include <vector>
 

@@ -28,6 +28,15 @@ absl::Status RequireWholeGroups(const Expr& channels, int64_t groups, InferConte
                          {channels, groups});
 }
 
+// The same elements by way of a copy with the channels first, whose lines fill vectors where a few channels would not.
+Buffer StoredAsPlanes(te::Builder& te, const Buffer& x) {
+  const std::vector<int> to_first = ToChannelsFirst(x.rank());
+  const std::vector<int> to_last = ToChannelsLast(x.rank());
+  const Buffer planes =
+      te.Compute("planes", Permuted(x->shape, to_first), [&](const Indices& i) { return x[Permuted(i, to_last)]; });
+  return te.Compute("pixels", x->shape, [&](const Indices& i) { return planes[Permuted(i, to_first)]; });
+}
+
 // `x` is padded already.
 Buffer Convolve(te::Builder& te, const Window& window, int64_t groups, const Buffer& x, const Buffer& w,
                 const Shape& shape) {
@@ -116,11 +125,17 @@ absl::StatusOr<TensorType> Conv::Infer(const Types& inputs, InferContext& contex
   return TensorType{inputs[0].dtype, Join({x[0]}, places, {w[0]})};
 }
 
+bool Conv::SuitsPlanes(const Shape& data) const {
+  constexpr int64_t kMostPlanes = 4;
+  return groups == 1 && data.back().AsInt() > 1 && data.back().AsInt() <= kMostPlanes;
+}
+
 Buffer Conv::Lower(te::Builder& te, const Buffers& inputs, const Types& outputs) const {
   const Shape& shape = outputs[0].shape;
   const Buffer x = Widen(te, inputs[0]);
   const Buffer w = Convert(te, inputs[1], x->dtype);
-  const Buffer padded = window.Padded(te, x, Zero(x->dtype), Part(w->shape, 2), SpatialExtents(shape));
+  Buffer padded = window.Padded(te, x, Zero(x->dtype), Part(w->shape, 2), SpatialExtents(shape));
+  if (padded != x && SuitsPlanes(x->shape)) padded = StoredAsPlanes(te, padded);
   return Convert(te, Convolve(te, window, groups, padded, w, shape), outputs[0].dtype);
 }
 

@@ -14,6 +14,9 @@ struct Conv {
   int64_t groups = 1;
   KILN_NODE("nn.conv", window, groups)
 
+  // Whether it reads the data as fast with the channels first, as it does the few colours of an image.
+  bool SuitsPlanes(const Shape& data) const;
+
   static FusionKind fusion() { return FusionKind::kWindow; }
   absl::StatusOr<TensorType> Infer(const Types& inputs, InferContext& context) const;
   Buffer Lower(te::Builder& te, const Buffers& inputs, const Types& outputs) const;

@@ -45,7 +45,8 @@ Expr ApplyPolynomial(const std::vector<double>& pairs, int64_t shift, Element da
   }
   Expr sum;
   int64_t power = shift + 2 * std::ssize(pairs);
-  for (const double coefficient : coefficients) sum = AddScaled(sum, coefficient, data(std::exchange(power, power - 2)));
+  for (const double coefficient : coefficients)
+    sum = AddScaled(sum, coefficient, data(std::exchange(power, power - 2)));
   return sum;
 }
 
@@ -68,7 +69,8 @@ Expr TransformTaps(int64_t points, int64_t point, int64_t taps, Element tap) {
   double divisor = 1;
   for (const double other : finite) divisor *= other == finite[point] ? 1 : finite[point] - other;
   Expr sum;
-  for (int64_t i = 0; i < (point == 0 ? 1 : taps); ++i) sum = AddScaled(sum, std::pow(finite[point], i) / divisor, tap(i));
+  for (int64_t i = 0; i < (point == 0 ? 1 : taps); ++i)
+    sum = AddScaled(sum, std::pow(finite[point], i) / divisor, tap(i));
   return sum;
 }
 
@@ -77,7 +79,8 @@ Expr TransformSums(int64_t points, int64_t tile, int64_t output, Element at_poin
   Expr sum = output == 0 ? at_point(0) : output == tile - 1 ? at_point(points - 1) : Expr();
   int64_t point = 1;
   for (const double p : PairsFor(points)) {
-    sum = AddScaled(sum, std::pow(p, output), AddScaled(at_point(point), output % 2 == 0 ? 1 : -1, at_point(point + 1)));
+    sum =
+        AddScaled(sum, std::pow(p, output), AddScaled(at_point(point), output % 2 == 0 ? 1 : -1, at_point(point + 1)));
     point += 2;
   }
   return sum;
@@ -161,9 +164,8 @@ absl::StatusOr<TensorType> WinogradWeights::Infer(const Types& inputs, InferCont
 Buffer WinogradWeights::Lower(te::Builder& te, const Buffers& inputs, const Types& outputs) const {
   const int rank = static_cast<int>(tile.size());
   const Buffer& given = inputs[0];
-  Buffer w = te.Compute("taps", Join(Part(given->shape, 2), {given->shape[1], given->shape[0]}), [&](const Indices& i) {
-    return given[Join({i[rank + 1], i[rank]}, Part(i, 0, rank))];
-  });
+  Buffer w = te.Compute("taps", Join(Part(given->shape, 2), {given->shape[1], given->shape[0]}),
+                        [&](const Indices& i) { return given[Join({i[rank + 1], i[rank]}, Part(i, 0, rank))]; });
   for (int axis = 0; axis < rank; ++axis) {
     const int64_t points = *outputs[0].shape[axis].AsInt();
     w = te.Compute("weight_transform", Replaced(w->shape, axis, points), [&](const Indices& i) {

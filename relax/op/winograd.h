@@ -1,7 +1,8 @@
 #pragma once
 
 // A convolution by Winograd's minimal filtering (Lavin and Gray, 2016). Along an axis, a tile of m outputs of a kernel
-// of r taps takes m + r - 1 products rather than m * r, between linear transforms of the data, the weights and the sums.
+// of r taps takes m + r - 1 products rather than m * r, between linear transforms of the data, the weights and the
+// sums.
 //
 // Every output of a tile then depends on all of the tile's inputs. So it is rounded relative to the largest of them,
 // and is NaN if one of them is not finite.

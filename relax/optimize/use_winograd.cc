@@ -21,7 +21,7 @@ constexpr int64_t kLeastChannels = 8;
 constexpr int64_t kTypicalSide = 56;
 
 // Times are in multiply-adds, and typical of any processor with vectors.
-constexpr double kFetchWeight = 12;     // From main memory, which partly overlaps the arithmetic.
+constexpr double kFetchWeight = 20;     // From main memory, which partly overlaps the arithmetic.
 constexpr double kTransformPoint = 12;  // With its store and its load.
 constexpr double kLeastSaving = 0.85;
 
@@ -36,7 +36,7 @@ double Time(const Shape& output, const std::vector<int64_t>& weights, const std:
   }
   const auto out = static_cast<double>(weights[0]);
   const auto in = static_cast<double>(weights[1]);
-  const double per_weight = std::max(rows, kFetchWeight) + std::min(rows, kFetchWeight) / 4;
+  const double per_weight = std::max(rows, kFetchWeight) + std::min(rows, kFetchWeight) / 3;
   return points * (in * out * per_weight + (tile ? rows * (in + out) * kTransformPoint : 0));
 }
 

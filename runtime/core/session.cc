@@ -12,6 +12,7 @@ namespace {
 
 // Prefetchers stop at the end of a page, so they never pull in another worker's scratch.
 constexpr int64_t kScratchGranule = 4096;
+constexpr int64_t kMostSharesPerWorker = 12;
 
 static_assert(sizeof(KilnContext) == offsetof(KilnContext, parallel) + kKilnContextFunctions * sizeof(void (*)()));
 
@@ -99,7 +100,9 @@ int32_t Session::Parallel(KilnTask task, void* closure, int64_t scratch_bytes, i
     FailToAllocate("a kernel's scratch space", kKilnHostDevice, scratch_bytes);
     return 1;
   }
-  return pool_.Run({task, this, closure, scratch_.data(), stride}, count);
+  const auto shares_per_worker =
+      static_cast<int32_t>(std::clamp<int64_t>(max_workers / count, 1, kMostSharesPerWorker));
+  return pool_.Run({task, this, closure, scratch_.data(), stride, shares_per_worker}, count);
 }
 
 void* Session::Arena(int32_t device, int64_t bytes) {

@@ -7,6 +7,7 @@ kiln_library(
         "core_count.cc",
         "features.cc",
         "process_stamp.cc",
+        "shares.h",
         "thread_pool.cc",
     ],
     hdrs = [

@@ -10,10 +10,12 @@
 #include <atomic>
 #include <csignal>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "runtime/cpu/clock.h"
 #include "runtime/cpu/core_count.h"
+#include "runtime/cpu/shares.h"
 
 namespace kiln::runtime {
 namespace {
@@ -21,6 +23,8 @@ namespace {
 // Outlasts most serial kernels, after which waking a thread would cost tens of microseconds.
 constexpr int64_t kSpinNanoseconds = 1'000'000;
 constexpr int kSpinsPerClockReading = 64;
+// In a shorter job, moving a share's data to another cache costs more than waiting.
+constexpr int64_t kLeastNanosecondsToHelp = 20'000;
 // Two cache lines, since prefetchers fetch them in pairs.
 constexpr size_t kUnsharedBytes = 128;
 
@@ -88,7 +92,9 @@ struct ThreadPool::Helper {
     Signal posted;
     int32_t status = 0;
   } reply;
+  alignas(kUnsharedBytes) Shares shares;
   struct alignas(kUnsharedBytes) {
+    ThreadPool* pool = nullptr;
     bool running = false;
     int32_t worker = 0;
     int64_t spin_nanoseconds = 0;
@@ -100,17 +106,17 @@ struct ThreadPool::Helper {
       request.posted.Await(ticket, thread.spin_nanoseconds);
       const Job& job = request.job;
       if (job.task == nullptr) return;
-      reply.status = job.task(job.context, job.closure, thread.worker, request.count,
-                              job.scratch + thread.worker * job.scratch_stride);
+      reply.status = thread.pool->Work(job, thread.worker, request.count);
       reply.posted.Post(ticket, sched_getcpu());
       std::atomic_thread_fence(std::memory_order_seq_cst);
       reply.posted.WakeSleeper();
     }
   }
 
-  void Start(int32_t worker, int64_t spin_nanoseconds) {
+  void Start(ThreadPool& pool, int32_t worker) {
+    thread.pool = &pool;
     thread.worker = worker;
-    thread.spin_nanoseconds = spin_nanoseconds;
+    thread.spin_nanoseconds = pool.spin_nanoseconds_;
     const auto serve = [](void* helper) -> void* {
       static_cast<Helper*>(helper)->Serve();
       return nullptr;
@@ -129,7 +135,7 @@ struct ThreadPool::Helper {
 ThreadPool::ThreadPool(int32_t size)
     : size_(size), spin_nanoseconds_(size <= AllowedCpuCount() ? kSpinNanoseconds : 0) {
   if (size_ == 1) return;
-  const size_t bytes = sizeof(Helper) * (size_ - 1);
+  const size_t bytes = sizeof(Helper) * size_;
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) {
     size_ = 1;
@@ -146,14 +152,14 @@ ThreadPool::~ThreadPool() {
       if (helpers_[i].thread.running) pthread_join(helpers_[i].thread.id, nullptr);
     }
   }
-  munmap(helpers_, sizeof(Helper) * (size_ - 1));
+  munmap(helpers_, sizeof(Helper) * size_);
 }
 
 int32_t ThreadPool::Run(const Job& job, int32_t count) {
   if (count == 1 || !TryAcquireHelpers()) return job.task(job.context, job.closure, 0, 1, job.scratch);
   if (!helpers_[count - 2].thread.running) count = 1 + StartHelpers(count - 1);
   if (count > 1) Dispatch(job, count);
-  int32_t status = job.task(job.context, job.closure, 0, count, job.scratch);
+  int32_t status = Work(job, 0, count);
   for (int32_t i = 0; i < count - 1; ++i) {
     Helper& helper = helpers_[i];
     helper.reply.posted.Await(helper.request.posted.value(), spin_nanoseconds_);
@@ -163,18 +169,37 @@ int32_t ThreadPool::Run(const Job& job, int32_t count) {
   return status;
 }
 
+int32_t ThreadPool::Work(const Job& job, int32_t worker, int32_t count) {
+  const int32_t each = job.shares_per_worker;
+  const auto run = [&, scratch = job.scratch + worker * job.scratch_stride](int32_t share) {
+    return job.task(job.context, job.closure, share, count * each, scratch);
+  };
+  if (each == 1) return run(worker);
+  const auto shares_of = [&](int32_t owner) -> Shares& { return helpers_[(owner + size_ - 1) % size_].shares; };
+  const int64_t start = Nanoseconds();
+  int32_t status = 0;
+  Shares& own = shares_of(worker);
+  own.Assign(worker * each, (worker + 1) * each);
+  while (const std::optional<int32_t> share = own.TakeFirst()) status |= run(*share);
+  if (Nanoseconds() - start < kLeastNanosecondsToHelp) return status;
+  for (int32_t i = 1; i < count; ++i) {
+    while (const std::optional<int32_t> share = shares_of((worker + i) % count).TakeLast()) status |= run(*share);
+  }
+  return status;
+}
+
 // Only the calling thread survives a fork. So the child ignores a holder from before it, and starts its own helpers.
 bool ThreadPool::TryAcquireHelpers() {
   const int64_t process = process_.Get();
   int64_t holder = holder_.load(std::memory_order_relaxed);
   if (holder == process || !holder_.compare_exchange_strong(holder, process, std::memory_order_acquire)) return false;
-  if (std::exchange(helpers_process_, process) != process) std::uninitialized_value_construct_n(helpers_, size_ - 1);
+  if (std::exchange(helpers_process_, process) != process) std::uninitialized_value_construct_n(helpers_, size_);
   return true;
 }
 
 int32_t ThreadPool::StartHelpers(int32_t wanted) {
   for (int32_t i = 0; i < wanted; ++i) {
-    if (!helpers_[i].thread.running) helpers_[i].Start(i + 1, spin_nanoseconds_);
+    if (!helpers_[i].thread.running) helpers_[i].Start(*this, i + 1);
     if (!helpers_[i].thread.running) return i;
   }
   return wanted;

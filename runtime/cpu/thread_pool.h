@@ -12,6 +12,9 @@ namespace kiln::runtime {
 // in one core's cache from kernel to kernel. A waiting thread spins for a millisecond and then sleeps; it sleeps at
 // once if spinning would keep the thread that it waits for from running.
 //
+// Cores are not equally fast: some are of a smaller kind, or have a busy sibling. So in a job that takes a while, a
+// worker that has finished its own shares takes those that others have not started.
+//
 // Threads start when first needed, also in the child of a fork. Any threads may call it at once: the helpers serve
 // one of them, and the others do their jobs alone rather than wait.
 class ThreadPool {
@@ -22,6 +25,7 @@ class ThreadPool {
     void* closure;
     char* scratch;  // Worker `w` gets `scratch + w * scratch_stride`.
     int64_t scratch_stride;
+    int32_t shares_per_worker = 1;  // The task is told of each share as if it were a worker.
   };
 
   explicit ThreadPool(int32_t size);
@@ -38,6 +42,8 @@ class ThreadPool {
  private:
   struct Helper;
 
+  int32_t Work(const Job& job, int32_t worker, int32_t count);
+
   bool TryAcquireHelpers();
   // Returns how many of the first `wanted` helpers are running.
   int32_t StartHelpers(int32_t wanted);
@@ -45,7 +51,7 @@ class ThreadPool {
 
   int32_t size_;
   int64_t spin_nanoseconds_;
-  Helper* helpers_ = nullptr;  // Workers 1 and up.
+  Helper* helpers_ = nullptr;  // Workers 1 and up, and then one that only holds the caller's shares.
 
   ProcessStamp process_;
   int64_t helpers_process_ = 0;      // The stamp of the process in which the helpers' state is true.

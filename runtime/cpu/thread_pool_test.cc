@@ -85,6 +85,42 @@ TEST(ThreadPool, ReportsAFailureOfAnyWorker) {
   EXPECT_EQ(RunOn(pool, 3, logs), 0);
 }
 
+using Runners = std::array<std::atomic<int>, 24>;
+
+TEST(ThreadPool, RunsEachShareOnce) {
+  const auto count_run = [](KilnContext*, void* runs, int32_t share, int32_t count, void*) {
+    // Long enough, now and then, that workers help each other.
+    if ((*static_cast<Runners*>(runs))[share]++ % 7 == share % 3)
+      std::this_thread::sleep_for(std::chrono::microseconds(30));
+    return count == 24 ? 0 : 1;
+  };
+  ThreadPool pool(4);
+  Runners runs = {};
+  for (int round = 1; round <= 200; ++round) {
+    ASSERT_EQ(pool.Run({.task = count_run, .closure = &runs, .shares_per_worker = 8}, 3), 0);
+    for (const std::atomic<int>& count : runs) ASSERT_EQ(count, round);
+  }
+}
+
+// The helper's first share waits for its last, which only the caller can then run.
+TEST(ThreadPool, AWorkerThatIsDoneTakesOverFromASlowOne) {
+  const auto task = [](KilnContext*, void* closure, int32_t share, int32_t, void* scratch) {
+    Runners& runners = *static_cast<Runners*>(closure);
+    runners[share] = *static_cast<char*>(scratch);
+    runners[share].notify_all();
+    if (share == 0) runners[2].wait(0);
+    if (share == 1) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    if (share == 2) runners[3].wait(0);
+    return share == 3 ? 1 : 0;
+  };
+  ThreadPool pool(2);
+  Runners runners = {};
+  std::array<char, 2> names = {'a', 'b'};
+  EXPECT_NE(pool.Run({task, nullptr, &runners, names.data(), 1, 2}, 2), 0);
+  EXPECT_EQ(runners[2], 'b');
+  EXPECT_EQ(runners[3], 'a');
+}
+
 TEST(ThreadPool, SleepsWhenIdleAndWakesAgain) {
   ThreadPool pool(2);
   Logs logs;

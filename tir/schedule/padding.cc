@@ -208,7 +208,10 @@ absl::Status Schedule::PadTile(std::string_view block, const Var& loop) {
   }
   arith::Analyzer analyzer = AnalyzerAt(func_, site);
   const arith::Analyzer::Assumption running(analyzer, is_running);
-  const bool first_runs = analyzer.CanProve(Substitute(padded.predicate, at_start));
+  const auto is_freed = [&](const Expr& guard) { return UsesAny(guard, freed); };
+  const bool first_runs = std::ranges::all_of(Conjuncts(padded.predicate), [&](const Expr& guard) {
+    return !is_freed(guard) || analyzer.CanProve(Substitute(guard, at_start));
+  });
   for (const Access& access : Accesses(WithPlainIndices(site.stmt))) {
     const std::vector<Expr> indices = Substitute(access.indices, bindings);
     // The padding may repeat an access of the first iteration, if that runs and the buffer outlives it.
@@ -225,7 +228,6 @@ absl::Status Schedule::PadTile(std::string_view block, const Var& loop) {
     is_safe = is_safe && (access.buffer == store.buffer ||
                           IsDefinedAt(func_, site, access.buffer, element_read, remaining_guards));
   }
-  const auto is_freed = [&](const Expr& guard) { return UsesAny(guard, freed); };
   if (!is_safe || !GuardedLoadsStayWithin(padded, bindings, is_freed, analyzer)) {
     return Error("cannot pad `", block, "` along `", loop.name(),
                  "`: stage what it accesses with pack_read and pack_write");

@@ -72,7 +72,8 @@ absl::StatusOr<Schedule::Stage> Schedule::ReadAt(std::string_view block, const E
   // An index may be out of bounds only because nothing reads it. A constant's shape does not vary like that.
   for (const For& other : scope == Scope::kConstant ? std::vector<For>() : others) {
     if (UsesAny(other.extent, inner)) return Error("cannot copy `", buffer->name, "`: the loops are not a box");
-    if (!AnalyzerAt(func_, outermost).CanProve(other.extent > 0)) fill.predicate = And(fill.predicate, other.extent > 0);
+    if (!AnalyzerAt(func_, outermost).CanProve(other.extent > 0))
+      fill.predicate = And(fill.predicate, other.extent > 0);
   }
   const Expr value = MakeIfThenElse(is_read, Substitute(load, BindingsOf(site.block())), Zero(buffer->dtype));
   fill.body = Store{copy, position, Substitute(value, as_axes)};

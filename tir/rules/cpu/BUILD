@@ -32,7 +32,6 @@ kiln_library(
         "//tir/analysis:dependence",
         "//tir/ir",
         "//tir/schedule",
-        "//tir/script", #DBG
     ],
 )
 

@@ -23,8 +23,8 @@ constexpr int64_t kTypicalLength = 384;
 // Times are in the slots of one multiply-add, and those of memory are per vector.
 constexpr double kRereadFromL2 = 1;
 constexpr double kRereadBeyondL2 = 4;
-constexpr double kHandOverInL2 = 4;  // From one core's to another's, as often as not.
-constexpr double kHandOverBeyondL2 = 10;
+constexpr double kHandOverInL2 = 8;  // From one core's to another's, as often as not.
+constexpr double kHandOverBeyondL2 = 12;
 constexpr double kForkAndJoin = 3000;
 constexpr double kUnevenBands = 1.03;
 
@@ -46,7 +46,8 @@ class Model {
   Dims Order() const {
     const Stage& last = stages_.back();
     Dims dims = NonUnit(last.spatial);
-    const auto produced = std::ranges::find_if(last.inputs, [&](const Operand& input) { return IsStage(input.buffer); });
+    const auto produced =
+        std::ranges::find_if(last.inputs, [&](const Operand& input) { return IsStage(input.buffer); });
     if (!last.reduce.empty() || produced == last.inputs.end()) return dims;
     const std::vector<Expr>& indices = produced->element.As<Load>()->indices;
     std::ranges::stable_sort(dims, {}, [&](const Dim& dim) {
@@ -68,7 +69,8 @@ class Model {
     for (const Stage& stage : stages_) {
       double steps = Size(box_of(stage.result.buffer)) / stage.Lanes(cpu_);
       for (const Dim& dim : stage.reduce) steps *= static_cast<double>(Guess(dim.extent));
-      work += steps * (Classify(stage) == Pattern::kContraction ? 1 : static_cast<double>(stage.CostPerIteration()) / 2);
+      work +=
+          steps * (Classify(stage) == Pattern::kContraction ? 1 : static_cast<double>(stage.CostPerIteration()) / 2);
     }
     return work;
   }
@@ -78,7 +80,8 @@ class Model {
     const double stored = Bytes(stored_, whole);
     const double hand_over = stored <= Room() * cpu_.cores ? kHandOverInL2 : kHandOverBeyondL2;
     const double traffic = stored * hand_over + Bytes(Weights(), whole) * kRereadBeyondL2;
-    return (Work(whole) + traffic / cpu_.vector_bytes) / cpu_.cores + kForkAndJoin * static_cast<double>(stored_.size());
+    return (Work(whole) + traffic / cpu_.vector_bytes) / cpu_.cores +
+           kForkAndJoin * static_cast<double>(stored_.size());
   }
 
   double Footprint(const Bands& bands) const {
@@ -88,7 +91,8 @@ class Model {
   double TimeOfBands(const Bands& bands, double count) const {
     const auto box_of = [&](const Buffer& buffer) { return bands.BoxOf(buffer); };
     std::vector<Buffer> reread = Weights();
-    std::erase_if(reread, [&](const Buffer& buffer) { return buffer->scope != Scope::kConstant && bands.Sweeps(buffer); });
+    std::erase_if(reread,
+                  [&](const Buffer& buffer) { return buffer->scope != Scope::kConstant && bands.Sweeps(buffer); });
     const double weights = Bytes(reread, box_of);
     const double stored = Footprint(bands);
     const double rounds = std::ceil(count / cpu_.cores);
@@ -161,7 +165,7 @@ std::set<int64_t, std::greater<>> LengthsFor(int64_t extent) {
 
 std::optional<Bands> PlanBands(const Schedule& schedule, const CpuModel& cpu) {
   const std::optional<std::vector<Block>> blocks = PlainStages(schedule.func());
-  if (getenv("NOBAND")) return std::nullopt; //DBG
+  if (getenv("NOBAND")) return std::nullopt;  // DBG
   if (!blocks || blocks->size() < 2) return std::nullopt;
   std::vector<Stage> stages;
   for (const Block& block : *blocks) stages.push_back(*Stage::Of(schedule, block.name));
@@ -188,7 +192,9 @@ std::optional<Bands> PlanBands(const Schedule& schedule, const CpuModel& cpu) {
       const bool is_even = length == 1 || extent.AsInt().value_or(1) % length == 0;
       const double time = model.TimeOfBands(bands, count) * (is_even ? 1 : kUnevenBands);
       const bool is_small = model.Footprint(bands) < model.Room() / 8 && count >= 4 * cpu.cores;
-      if (getenv("DBG2")) fprintf(stderr, "BAND %s axis %zu len %ld time %.0f whole %.0f foot %.0fK\n", schedule.func().name.c_str(), cut.axis, length, time, model.TimeOfWholeStages(), model.Footprint(bands)/1024); //DBG
+      if (getenv("DBG2"))
+        fprintf(stderr, "BAND %s axis %zu len %ld time %.0f whole %.0f foot %.0fK\n", schedule.func().name.c_str(),
+                cut.axis, length, time, model.TimeOfWholeStages(), model.Footprint(bands) / 1024);  // DBG
       if (time < best_time) {
         best = std::move(bands);
         best_time = time;

@@ -10,13 +10,14 @@
 #include "absl/container/flat_hash_set.h"
 #include "ir/expr/build.h"
 #include "tir/ir/visit.h"
+#include "tir/rules/cpu/stage.h"
 
 namespace kiln::tir::cpu {
 namespace {
 
 using arith::Range;
 
-constexpr int64_t kTasksPerCore = 4;  // Enough that unequal shares hardly matter.
+constexpr int64_t kLeastBandsPerRow = 6;
 
 const Store& StoreIn(const Block& stage) { return *stage.body.As<Store>(); }
 
@@ -98,6 +99,13 @@ Parts SortStatements(const Stmt& body, const std::vector<Var>& band_scalars) {
   return parts;
 }
 
+// As few as occupy every core, or more while they stay long, so that faster cores can take over some.
+Expr RowsOfBands(const Expr& bands, int64_t outer_count, int64_t cores) {
+  const int64_t wanted = DivideUp(kTasksPerCore * cores, outer_count);
+  const int64_t needed = std::min(wanted, outer_count >= 2 * cores ? 1 : cores / std::gcd(outer_count, cores));
+  return Max(Min(Max(Min(FloorDiv(bands, kLeastBandsPerRow), wanted), needed), bands), 1);
+}
+
 }  // namespace
 
 std::optional<std::vector<Block>> PlainStages(const PrimFunc& kernel) {
@@ -137,12 +145,22 @@ Bands::Bands(PrimFunc kernel, std::vector<Block> stages, const Cut& cut)
   analyzer_ = Knowing(Knowing(analyzer_, outer_), {band_});
 }
 
-// Last to first, so that all readers of a stage are known before it. A stage that has none gets no box.
+// Of one size in every band.
+Box Bands::BoxAround(const Touches& touches, const Shape& shape) const {
+  Box box = Hull(touches, shape, analyzer_);
+  const auto is_size = [&](const Var& var) { return std::ranges::count(kernel_.scalars, var) > 0; };
+  for (size_t axis = 0; axis < box.size(); ++axis) {
+    if (!std::ranges::all_of(FreeVars(box[axis].extent), is_size)) box[axis] = {0, shape[axis]};
+  }
+  return box;
+}
+
+// Last to first, so that all readers of a stage are known before it.
 void Bands::FindBoxes() {
   absl::flat_hash_map<Buffer, Touches> reads;
   for (const Block& stage : std::views::reverse(stages_)) {
     const Buffer& result = StoreIn(stage).buffer;
-    const Box box = boxes_.try_emplace(result, Hull(reads[result], result->shape, analyzer_)).first->second;
+    const Box box = boxes_.try_emplace(result, BoxAround(reads[result], result->shape)).first->second;
     const Stmt nest = NestOver(stage, box);
     for (const Buffer& input : BuffersRead(nest)) {
       const Touches touches = TouchesOf(input, nest);
@@ -150,7 +168,7 @@ void Bands::FindBoxes() {
     }
   }
   for (const auto& [input, touches] : reads) {
-    if (!boxes_.contains(input)) boxes_[input] = Hull(touches, input->shape, analyzer_);
+    if (!boxes_.contains(input)) boxes_[input] = BoxAround(touches, input->shape);
   }
 }
 
@@ -227,12 +245,12 @@ PrimFunc Bands::Assemble(const PrimFunc& band, const CpuModel& cpu) const {
   Parts parts = SortStatements(ReplaceBuffers(serial, scratch), band_scalars);
   parts.per_band.insert(parts.per_band.begin(), edges_.begin(), edges_.end());
 
-  // A task runs bands that share some work, such as packing an operand, in as long a row as leaves no core idle.
+  // A task runs a row of the bands that share some work, such as packing an operand.
   Shape tasks;
   int64_t known_tasks = 1;
   for (const For& loop : outer_) known_tasks *= tasks.emplace_back(loop.extent).AsInt().value_or(1);
-  const int64_t rows = known_tasks >= kTasksPerCore * cpu.cores ? 1 : cpu.cores / std::gcd(known_tasks, int64_t{cpu.cores});
-  tasks.push_back(parts.has_shared_work ? Expr(rows) : band_.extent);
+  const Expr rows = RowsOfBands(band_.extent, known_tasks, cpu.cores);
+  tasks.push_back(parts.has_shared_work ? rows : band_.extent);
   const Var task("task");
   const std::vector<Expr> position = UnflatIndex(task, tasks);
   std::vector<Stmt> body;

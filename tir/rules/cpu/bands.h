@@ -53,6 +53,7 @@ class Bands {
   PrimFunc Assemble(const PrimFunc& band, const CpuModel& cpu) const;
 
  private:
+  Box BoxAround(const Touches& touches, const Shape& shape) const;
   void FindBoxes();
   arith::Range Clip(const arith::Range& range, const Expr& whole);
   Var ScalarFor(const Expr& value, std::string_view name);

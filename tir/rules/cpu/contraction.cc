@@ -20,6 +20,8 @@ namespace kiln::tir::cpu {
 namespace {
 
 constexpr int64_t kLongestUnrolledReduction = 4;
+constexpr int64_t kLeastRowsOfImage = 12;
+constexpr int64_t kLookAheadBytes = 8192;
 
 struct Contraction {
   Dims batch, rows;
@@ -47,21 +49,35 @@ Contraction Analyze(const Stage& stage) {
 }
 
 std::optional<int64_t> RowStride(const Stage& stage, const Contraction& contraction) {
-  const Dims& rows = contraction.rows;
-  if (rows.empty()) return std::nullopt;
-  for (size_t i = 1; i < rows.size(); ++i) {
-    if (!stage.IsMergeable(contraction.row_input, rows[i - 1], rows[i])) return std::nullopt;
-  }
-  const std::optional<Expr> stride = stage.Stride(contraction.row_input, rows.back());
+  if (contraction.rows.empty()) return std::nullopt;
+  const std::optional<Expr> stride = stage.Stride(contraction.row_input, contraction.rows.back());
   if (!stride || !stride->AsInt()) return std::nullopt;
   return *stride->AsInt() * contraction.row_input.buffer->dtype.bytes();
 }
 
+int64_t StaticFactor(absl::Span<const Dim> dims) {
+  Dims known(dims.begin(), dims.end());
+  std::erase_if(known, [](const Dim& dim) { return !dim.extent.AsInt(); });
+  return Estimate(known);
+}
+
+int64_t EvenRows(const Stage& stage, const Contraction& contraction) {
+  const absl::Span<const Dim> rows = contraction.rows;
+  for (size_t i = rows.size(); i-- > 1;) {
+    if (!stage.IsMergeable(contraction.row_input, rows[i - 1], rows[i])) return StaticFactor(rows.subspan(i));
+  }
+  return 0;
+}
+
 GemmShape ShapeOf(const Stage& stage, const Contraction& contraction, const CpuModel& cpu) {
-  const int64_t m = Estimate(contraction.rows);
-  const int64_t element_bytes = stage.result.buffer->dtype.bytes();
   const auto is_symbolic = [](const Dim& dim) { return !dim.extent.AsInt(); };
   const auto is_weight = [](const Operand& input) { return input.buffer->scope == Scope::kConstant; };
+  // What is symbolic beside many rows is a batch, and the plan for one image also suits several.
+  const int64_t m_factor = StaticFactor(contraction.rows);
+  const int64_t m = m_factor >= kLeastRowsOfImage ? m_factor : Estimate(contraction.rows);
+  const int64_t element_bytes = stage.result.buffer->dtype.bytes();
+  // The other reduce axes of a convolution revisit the same elements.
+  const int64_t depth = Estimate(stage.reduce.back().extent);
   return {
       .batch = Estimate(contraction.batch),
       .m = m,
@@ -69,21 +85,23 @@ GemmShape ShapeOf(const Stage& stage, const Contraction& contraction, const CpuM
       .k = Estimate(stage.reduce),
       .lanes = LanesFor(stage, contraction.columns, cpu),
       .element_bytes = element_bytes,
-      // The outer reduce axes of a convolution revisit the same elements.
-      .a_bytes = m * Estimate(stage.reduce.back().extent) * element_bytes,
+      .a_bytes = m * depth * element_bytes,
       .a_row_stride = RowStride(stage, contraction),
+      .even_rows = EvenRows(stage, contraction),
+      .m_factor = m_factor,
       .m_is_symbolic = std::ranges::any_of(contraction.rows, is_symbolic),
       .packs_panels = !std::ranges::all_of(contraction.panels, is_weight),
   };
 }
 
 // Weights come from main memory, and only the first tile of a panel would wait for them. So the tiles of each panel
-// share out the work of fetching the next.
-absl::Status PrefetchNextPanel(Schedule& schedule, const Stage& stage, const Buffer& packed, const Expr& panel,
-                               const For& row_tiles, TileShape tile) {
-  if (row_tiles.extent.AsInt() == 1) return absl::OkStatus();
-  Dims steps = NonUnit(stage.reduce);
-  if (steps.empty()) return absl::OkStatus();
+// share out the work of fetching the next. A lone tile looks a little way ahead instead, if at all.
+absl::Status PrefetchWeights(Schedule& schedule, const Stage& stage, const Buffer& packed, const Expr& panel,
+                             const For& row_tiles, int64_t planned_rows, TileShape tile, const CpuModel& cpu) {
+  const Dims steps = NonUnit(stage.reduce);
+  const bool is_alone = row_tiles.extent.AsInt() == 1;
+  const int64_t bytes = Product(packed->shape).AsInt().value_or(0) * packed->dtype.bytes();
+  if (steps.empty() || (is_alone && bytes <= cpu.l2_bytes * cpu.cores)) return absl::OkStatus();
   Shape extents;
   std::vector<Expr> indices;
   for (const Dim& dim : steps) {
@@ -92,9 +110,16 @@ absl::Status PrefetchNextPanel(Schedule& schedule, const Stage& stage, const Buf
   }
   const Expr panel_size = Product(extents) * tile.columns();
   const Expr step = row_tiles.var * Product(extents) + FlatIndex(indices, extents);
+  const Expr per_step = CeilDiv(tile.columns(), row_tiles.extent);
+  const Expr ahead = is_alone ? Expr(kLookAheadBytes / packed->dtype.bytes()) : panel_size;
+  const int64_t line = kLineBytes / packed->dtype.bytes();
   std::vector<Expr> position(packed.rank(), 0);
-  position.back() = (panel + 1) * panel_size + step * CeilDiv(tile.columns(), row_tiles.extent);
-  return schedule.PrefetchAt(steps.back().loop, packed, position);
+  const int64_t planned = per_step.AsInt().value_or(DivideUp(tile.columns(), DivideUp(planned_rows, tile.rows)));
+  for (int64_t offset = 0; offset < planned; offset += line) {
+    position.back() = panel * panel_size + ahead + step * per_step + offset;
+    KILN_RETURN_IF_ERROR(schedule.PrefetchAt(steps.back().loop, packed, position));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -117,10 +142,16 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   KILN_RETURN_IF_ERROR(schedule.Reorder(Concat({outer, rows, {contraction.columns.loop}, reduce})));
   KILN_ASSIGN_OR_RETURN(const Var all_rows, schedule.Fuse(rows));
   KILN_ASSIGN_OR_RETURN(const TileLoops loops, SplitIntoTiles(schedule, all_rows, contraction.columns.loop, plan.tile));
+  KILN_ASSIGN_OR_RETURN(const For all_row_tiles, schedule.GetLoop(loops.row_tile));
   Var row_tile = loops.row_tile;
-  if (plan.tiles_per_block) {
+  if (getenv("DBG3"))
+    fprintf(stderr, "GEMM %s b%ld m%ld n%ld k%ld: %ldx%ld teams %ld\n", schedule.func().name.c_str(), shape.batch,
+            shape.m, shape.n, shape.k, plan.tile.rows, plan.tile.vectors, plan.tiles_per_block.value_or(0));  // DBG
+  size_t serial_loops = 0;
+  if (plan.tiles_per_block && (!is_band || plan.tiles_per_block == 1)) {
     KILN_ASSIGN_OR_RETURN(const auto blocks, schedule.Split(row_tile, *plan.tiles_per_block));
     outer.push_back(blocks.outer);
+    if (plan.blocks_take_turns) serial_loops = outer.size();
     row_tile = blocks.inner;
   }
   outer.push_back(loops.column_tile);
@@ -137,8 +168,9 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
     const bool is_contiguous = stage.IsContiguous(input, contraction.columns);
     const bool is_read_once = !shape.m_is_symbolic && shape.m <= plan.tile.rows;
     const absl::StatusOr<Schedule::Stage> copy =
-        is_contiguous && is_read_once ? Error("a copy would gain nothing")
-                                      : schedule.ReadAt(stage.name, input.element, is_band ? outer[0] : row_tile, Scope::kWorker);
+        is_contiguous && is_read_once
+            ? Error("a copy would gain nothing")
+            : schedule.ReadAt(stage.name, input.element, is_band ? outer[0] : row_tile, Scope::kWorker);
     is_padded &= copy.ok();
     packs_panels |= copy.ok() && !is_band;
     if (copy.ok() && is_contiguous) {
@@ -153,13 +185,15 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
       last && last <= kLongestUnrolledReduction) {
     KILN_RETURN_IF_ERROR(schedule.Unroll(reduce.back()));
   } else if (weights) {
-    KILN_ASSIGN_OR_RETURN(const For row_tiles, schedule.GetLoop(row_tile));
+    KILN_ASSIGN_OR_RETURN(For row_tiles, schedule.GetLoop(row_tile));
+    if (serial_loops > 0) row_tiles.extent = Min(row_tiles.extent, all_row_tiles.extent);
     Expr panel = 0;
     for (const Dim& dim : NonUnit(contraction.batch)) panel = panel * dim.extent + dim.loop;
     panel = panel * CeilDiv(contraction.columns.extent, plan.tile.columns()) + loops.column_tile;
-    KILN_RETURN_IF_ERROR(PrefetchNextPanel(schedule, stage, *weights, panel, row_tiles, plan.tile));
+    KILN_RETURN_IF_ERROR(PrefetchWeights(schedule, stage, *weights, panel, row_tiles, shape.m, plan.tile, cpu));
   }
   if (!packs_panels) outer.push_back(row_tile);
+  outer.erase(outer.begin(), outer.begin() + static_cast<ptrdiff_t>(serial_loops));
   return SpreadOverCores(schedule, outer, stage.TotalCost() / static_cast<double>(2 * plan.tile.lanes));
 }
 

@@ -1,10 +1,13 @@
 // for i, j: B[i, j] = f(A[i, j])  ->  parallel chunk: for vector: vectorized lane: ...
 
 #include <algorithm>
-#include <bit>
+#include <iterator>
+#include <numeric>
+#include <set>
 #include <vector>
 
 #include "ir/expr/build.h"
+#include "ir/expr/visit.h"
 #include "ir/node/status.h"
 #include "tir/rules/cpu/patterns.h"
 
@@ -13,7 +16,7 @@ namespace {
 
 constexpr int64_t kLeastVectorExtent = 4;
 constexpr int64_t kVectorsPerChunk = 32;
-constexpr int64_t kTasksPerCore = 8;  // Enough that unequal shares hardly matter.
+constexpr size_t kMostPieces = 64;
 
 // The axis along which a transposing copy reads contiguously, if it is not the one along which it writes.
 std::optional<Dim> TransposedAxis(const Stage& stage, const Dim& last) {
@@ -27,7 +30,8 @@ std::optional<Dim> TransposedAxis(const Stage& stage, const Dim& last) {
 
 // Writes one cache line at a time from as many rows, each of which is read in order. Gathers would be no faster.
 absl::Status ScheduleTranspose(Schedule& schedule, const Stage& stage, const Dim& read_along, const Dim& last) {
-  const int64_t line = std::min<int64_t>(Estimate(last.extent), 64 / std::max(stage.result.buffer->dtype.bytes(), 4));
+  const int64_t line =
+      std::min<int64_t>(Estimate(last.extent), kLineBytes / std::max(stage.result.buffer->dtype.bytes(), 4));
   KILN_ASSIGN_OR_RETURN(const auto columns, schedule.Split(last.loop, line));
   std::vector<Var> outer = LoopsOf(stage.spatial);
   std::erase(outer, read_along.loop);
@@ -35,6 +39,36 @@ absl::Status ScheduleTranspose(Schedule& schedule, const Stage& stage, const Dim
   KILN_RETURN_IF_ERROR(schedule.Reorder(Concat({outer, {read_along.loop, columns.inner}})));
   KILN_RETURN_IF_ERROR(schedule.Unroll(columns.inner));
   return SpreadOverCores(schedule, outer, stage.TotalCost());
+}
+
+// The lengths of the runs along `last` within which the stage makes the same choices, as in a concatenation.
+std::vector<int64_t> PiecesAlong(const Stage& stage, const Dim& last) {
+  const int64_t extent = last.extent.AsInt().value_or(0);
+  std::set<int64_t> ends = {extent};
+  Walk(stage.value, [&](const Expr& part) {
+    const auto* test = part.Is<IfThenElse>() ? part.As<IfThenElse>()->condition.As<Binary>() : nullptr;
+    if (test == nullptr || test->op != BinaryOp::kLt || test->a != last.axis) return;
+    if (const int64_t end = test->b.AsInt().value_or(0); end > 0 && end < extent) ends.insert(end);
+  });
+  std::vector<int64_t> lengths;
+  std::adjacent_difference(ends.begin(), ends.end(), std::back_inserter(lengths));
+  return lengths;
+}
+
+// Each piece gets a loop of its own, in which its vectors need no masks.
+absl::Status SchedulePieces(Schedule& schedule, const Stage& stage, const Dim& last,
+                            const std::vector<int64_t>& lengths, const CpuModel& cpu) {
+  std::vector<Var> outer = LoopsOf(stage.spatial);
+  outer.erase(std::ranges::find(outer, last.loop), outer.end());
+  const int64_t lanes = stage.Lanes(cpu);
+  // First, while there is only one block to prove independent.
+  KILN_RETURN_IF_ERROR(SpreadOverCores(schedule, outer, stage.TotalCost() / static_cast<double>(lanes)));
+  KILN_ASSIGN_OR_RETURN(const std::vector<Var> pieces, schedule.LoopPartition(last.loop, lengths));
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    KILN_ASSIGN_OR_RETURN(const auto vectors, schedule.Split(pieces[i], std::min(lanes, EnoughLanes(lengths[i]))));
+    KILN_RETURN_IF_ERROR(schedule.Vectorize(vectors.inner));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -54,7 +88,7 @@ absl::StatusOr<std::vector<Var>> VectorizeElementwise(Schedule& schedule, const 
     return outer;
   }
   int64_t lanes = stage.Lanes(cpu);
-  if (is_static) lanes = std::min(lanes, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(extent))));
+  if (is_static) lanes = std::min(lanes, EnoughLanes(extent));
   KILN_ASSIGN_OR_RETURN(const auto vectors, schedule.Split(run, lanes));
   KILN_RETURN_IF_ERROR(schedule.Vectorize(vectors.inner));
   if (needs_outer_loop && outer.empty()) {
@@ -72,6 +106,10 @@ absl::Status ScheduleElementwise(Schedule& schedule, const Stage& stage, const C
   if (moving.empty()) return absl::OkStatus();
   if (const std::optional<Dim> read_along = TransposedAxis(stage, moving.back())) {
     return ScheduleTranspose(schedule, stage, *read_along, moving.back());
+  }
+  if (const std::vector<int64_t> pieces = PiecesAlong(stage, moving.back());
+      pieces.size() > 1 && pieces.size() <= kMostPieces && moving.size() > 1) {
+    return SchedulePieces(schedule, stage, moving.back(), pieces, cpu);
   }
   const double work = stage.TotalCost() /
                       static_cast<double>(std::min<int64_t>(stage.Lanes(cpu), Estimate(stage.MergeableTail(moving))));

@@ -15,6 +15,7 @@ constexpr int64_t kMostRows = 14;
 constexpr int64_t kMostRowPointers = 8;   // General registers left for rows that are not evenly spaced.
 constexpr int64_t kMostSymbolicRows = 6;  // Each possible remainder is a copy of the tile's code.
 constexpr int64_t kLeastRowsPerBlock = 96;
+constexpr int64_t kLeastRowsPerTeam = 24;
 
 // Times are in the slots of one multiply-add.
 constexpr double kLatency = 8;         // Four cycles on two ports.
@@ -23,6 +24,9 @@ constexpr double kLoadBeyondL2 = 6;    // Per vector.
 constexpr double kLoadOverhead = 0.2;  // Of a load that overlaps the arithmetic.
 constexpr double kLoopOverhead = 0.5;
 constexpr double kTileOverhead = 30;
+constexpr double kRowPointer = 8;  // To divide a row's number into its coordinates.
+constexpr double kLineFromMemory = 20;
+constexpr double kLineFromOtherCore = 40;  // Nothing prefetches these, and the result's lines must move as well.
 
 double StepTime(const GemmShape& shape, const CpuModel& cpu, int64_t row_count, int64_t vector_count) {
   const int64_t panel_bytes = shape.k * vector_count * shape.lanes * shape.element_bytes;
@@ -42,19 +46,32 @@ bool RowsCollide(const GemmShape& shape, const CpuModel& cpu, int64_t rows) {
   return DivideUp(rows, sets) > cpu.l1_ways - 1;
 }
 
-double Time(const GemmShape& shape, const CpuModel& cpu, TileShape tile) {
+bool IsEvenlySpaced(const GemmShape& shape, int64_t rows) { return shape.a_row_stride && shape.even_rows % rows == 0; }
+
+// Cores that split the rows keep them from kernel to kernel, but each must read all of b. Those that split the panels
+// get most of a from the others' caches.
+double Time(const GemmShape& shape, const CpuModel& cpu, TileShape tile, int64_t teams) {
+  const double per_row = 2 * static_cast<double>(tile.vectors) + (IsEvenlySpaced(shape, tile.rows) ? 0 : kRowPointer);
   const auto tile_time = [&](int64_t rows) {
     return static_cast<double>(shape.k) * StepTime(shape, cpu, rows, tile.vectors) + kTileOverhead +
-           static_cast<double>(2 * rows * tile.vectors);
+           static_cast<double>(rows) * per_row;
   };
-  const int64_t full_tiles = shape.m / tile.rows;
-  const int64_t remainder = shape.m % tile.rows;
+  const int64_t m = std::min(shape.m, DivideUp(DivideUp(shape.m, tile.rows), teams) * tile.rows);
+  const int64_t full_tiles = m / tile.rows;
+  const int64_t remainder = m % tile.rows;
   const double panel =
       static_cast<double>(full_tiles) * tile_time(tile.rows) + (remainder > 0 ? tile_time(remainder) : 0);
   const auto panels = static_cast<double>(shape.batch * DivideUp(shape.n, tile.columns()));
-  const double tasks = panels * static_cast<double>(DivideUp(shape.m, tile.rows));
-  const double share = std::ceil(tasks / cpu.cores) / tasks;
-  return panel * panels * share * (RowsCollide(shape, cpu, tile.rows) ? 1.5 : 1);
+  const double tasks = panels * static_cast<double>(DivideUp(m, tile.rows));
+  const auto team_size = static_cast<double>(cpu.cores / teams);
+  const double share = std::ceil(tasks / team_size) / tasks;
+  const double arithmetic = panel * panels * share * (RowsCollide(shape, cpu, tile.rows) ? 1.5 : 1);
+
+  const double line = kLineBytes * static_cast<double>(teams);
+  const double fetching = static_cast<double>(shape.batch) * static_cast<double>(shape.k) *
+                          static_cast<double>(shape.n * shape.element_bytes) / kLineBytes / team_size * kLineFromMemory;
+  const double exchanging = static_cast<double>(shape.a_bytes) / line * (1 - 1 / team_size) * kLineFromOtherCore;
+  return arithmetic + std::max(fetching - arithmetic / 2, fetching / 8) + exchanging;
 }
 
 // Many rows, since a few are bound by reading the weights whatever the tile.
@@ -65,52 +82,70 @@ GemmShape WithTypicalRows(const GemmShape& shape) {
           .k = shape.k,
           .lanes = shape.lanes,
           .element_bytes = shape.element_bytes,
+          .a_row_stride = kLineBytes,
+          .m_factor = 1,
           .m_is_symbolic = true};
 }
 
-TileShape ChooseTile(const GemmShape& shape, const CpuModel& cpu) {
-  int64_t most_rows = std::min(shape.m, shape.a_row_stride ? kMostRows : kMostRowPointers);
-  if (shape.m_is_symbolic) most_rows = std::min(most_rows, kMostSymbolicRows);
-  TileShape best{1, 1, shape.lanes};
+bool Allows(const GemmShape& shape, int64_t rows) {
+  if (shape.m_is_symbolic && rows > kMostSymbolicRows && shape.m_factor % rows != 0) return false;
+  return rows <= (IsEvenlySpaced(shape, rows) ? kMostRows : kMostRowPointers);
+}
+
+bool MayHaveFewRows(const GemmShape& shape) { return shape.m_is_symbolic && shape.m_factor < kLeastRowsPerBlock; }
+
+struct Choice {
+  TileShape tile;
+  int64_t teams = 1;  // Of cores. Each has rows of its own, and its cores share out the panels.
+};
+
+Choice ChooseTile(const GemmShape& shape, const CpuModel& cpu) {
+  Choice best{{1, 1, shape.lanes}};
   double best_time = std::numeric_limits<double>::infinity();
-  const int64_t most_vectors = shape.shares_panels ? ChooseTile(WithTypicalRows(shape), cpu).vectors
+  const int64_t most_vectors = shape.shares_panels ? ChooseTile(WithTypicalRows(shape), cpu).tile.vectors
                                                    : std::min(kMostVectors, DivideUp(shape.n, shape.lanes));
+  const int64_t most_teams = shape.batch > 1 || shape.packs_panels || MayHaveFewRows(shape) ? 1 : cpu.cores;
   for (int64_t vectors = shape.shares_panels ? most_vectors : 1; vectors <= most_vectors; ++vectors) {
     // Beside the accumulators: a register for each vector of b and one for a, and one for the product without FMA.
     const int64_t spare = cpu.vector_registers - vectors - (cpu.has_fma ? 1 : 2);
-    for (int64_t rows = 1; rows <= std::min(most_rows, spare / vectors); ++rows) {
+    for (int64_t rows = 1; rows <= std::min(shape.m, spare / vectors); ++rows) {
       const TileShape tile{rows, vectors, shape.lanes};
-      if (const double time = Time(shape, cpu, tile); time < best_time) {
-        best = tile;
-        best_time = time;
+      for (int64_t teams = 1; Allows(shape, rows) && teams <= most_teams; ++teams) {
+        if (cpu.cores % teams != 0 || (teams > 1 && shape.m < teams * kLeastRowsPerTeam)) continue;
+        if (const double time = Time(shape, cpu, tile, teams); time < best_time) {
+          best = {tile, teams};
+          best_time = time;
+        }
       }
     }
   }
   return best;
 }
 
-std::optional<int64_t> ChooseBlock(const GemmShape& shape, const CpuModel& cpu, TileShape tile) {
-  const int64_t row_tiles = DivideUp(shape.m, tile.rows);
-  const int64_t room = cpu.l2_bytes / 2;
-  int64_t blocks = 1;
+std::optional<int64_t> ChooseBlock(const GemmShape& shape, const CpuModel& cpu, const Choice& choice) {
+  const int64_t row_tiles = DivideUp(shape.m, choice.tile.rows);
   if (shape.packs_panels) {
     // A panel is packed once per block, so blocks are only for cores that would have no panel.
-    blocks = DivideUp(cpu.cores, shape.batch * DivideUp(shape.n, tile.columns()));
-  } else {
-    // Weights that stay in L2 can be swept for each row of tiles, which reads a and writes the result in order.
-    const int64_t b_bytes = shape.k * shape.n * shape.element_bytes;
-    if (b_bytes <= room && b_bytes <= shape.a_bytes + shape.m * shape.n * shape.element_bytes) return 1;
-    blocks = std::min(DivideUp(shape.a_bytes, room), shape.m / kLeastRowsPerBlock);
+    const int64_t blocks = DivideUp(cpu.cores, shape.batch * DivideUp(shape.n, choice.tile.columns()));
+    return blocks == 1 || shape.m_is_symbolic ? std::nullopt : std::optional(DivideUp(row_tiles, blocks));
   }
-  if (blocks <= 1 || shape.m_is_symbolic) return std::nullopt;
-  return DivideUp(row_tiles, blocks);
+  // Weights that stay in L2 can be swept for each row of tiles, which reads a and writes the result in order.
+  const int64_t room = cpu.l2_bytes / 2;
+  const int64_t b_bytes = shape.k * shape.n * shape.element_bytes;
+  if (b_bytes <= room && b_bytes <= shape.a_bytes + shape.m * shape.n * shape.element_bytes) return 1;
+  const int64_t most_rows = std::max(room / (shape.a_bytes / shape.m), kLeastRowsPerBlock);
+  if (MayHaveFewRows(shape))
+    return shape.batch > 1 ? std::nullopt : std::optional(DivideUp(most_rows, choice.tile.rows));
+  const int64_t blocks = choice.teams * std::max<int64_t>((shape.m / choice.teams + most_rows * 3 / 4) / most_rows, 1);
+  return blocks == 1 && !shape.m_is_symbolic ? std::nullopt : std::optional(DivideUp(row_tiles, blocks));
 }
 
 }  // namespace
 
 GemmPlan PlanGemm(const GemmShape& shape, const CpuModel& cpu) {
-  const TileShape tile = ChooseTile(shape, cpu);
-  return {tile, ChooseBlock(shape, cpu, tile)};
+  const Choice choice = ChooseTile(shape, cpu);
+  const std::optional<int64_t> tiles_per_block = ChooseBlock(shape, cpu, choice);
+  return {choice.tile, tiles_per_block, tiles_per_block > 1 && MayHaveFewRows(shape)};
 }
 
 }  // namespace kiln::tir::cpu

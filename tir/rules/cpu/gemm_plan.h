@@ -17,7 +17,9 @@ struct GemmShape {
   int64_t lanes;
   int64_t element_bytes;
   int64_t a_bytes;                      // Of one batch. A convolution's is less than m * k elements.
-  std::optional<int64_t> a_row_stride;  // In bytes, if rows are evenly spaced.
+  std::optional<int64_t> a_row_stride;  // In bytes, between neighbouring rows.
+  int64_t even_rows;                    // How many rows at a time are spaced so, as in a line of an image. 0 for all.
+  int64_t m_factor;                     // Divides m at any size.
   bool m_is_symbolic;
   bool packs_panels;           // Whether each panel is copied at run time.
   bool shares_panels = false;  // With kernels of other rows, so their width may depend on n and k alone.
@@ -27,6 +29,7 @@ struct GemmShape {
 struct GemmPlan {
   TileShape tile;
   std::optional<int64_t> tiles_per_block;  // One block has all rows if there is none.
+  bool blocks_take_turns = false;          // All cores share each block, since the last may be all but empty.
 };
 
 GemmPlan PlanGemm(const GemmShape& shape, const CpuModel& cpu);

@@ -1,5 +1,6 @@
-// Element-wise stages that repeat a pattern along an axis: Winograd's transforms, upsampling, pixel shuffles. One period
-// is unrolled around each vector, which settles its divisions and its cases, and lets its outputs share their loads.
+// Element-wise stages that repeat a pattern along an axis: Winograd's transforms, upsampling, pixel shuffles. One
+// period is unrolled around each vector, which settles its divisions and its cases, and lets its outputs share their
+// loads.
 //
 //   for i, c: H[i, c] = case i % 2 of ...      for io: for co:
 //   for i, c: B[i, c] = f(H[i, c], ...)    ->    unrolled ii < 2: vectorized lane: H[ii, lane] = ...     # Registers.
@@ -20,7 +21,6 @@ namespace {
 
 constexpr int64_t kLongestPeriod = 8;
 constexpr int64_t kMostUnrolled = 64;
-constexpr int64_t kTasksPerCore = 8;  // Enough that unequal shares hardly matter.
 
 bool HasCasesOn(const Stage& stage, const Dim& dim) {
   if (dim.is_unit() || dim.extent.AsInt().value_or(kLongestPeriod + 1) > kLongestPeriod) return false;
@@ -88,7 +88,8 @@ absl::Status SchedulePeriods(Schedule& schedule, std::vector<Stage>& stages, con
   if (source) {
     KILN_RETURN_IF_ERROR(schedule.ComputeAt(source->name, vectors.outer, {.scope = Scope::kLocal}));
     KILN_ASSIGN_OR_RETURN(const Stage moved, Stage::Of(schedule, source->name, outer.size() + 1));
-    if (moved.spatial.empty() || Estimate(moved.spatial) > kMostUnrolled * lanes) return Error("its source is too large");
+    if (moved.spatial.empty() || Estimate(moved.spatial) > kMostUnrolled * lanes)
+      return Error("its source is too large");
     KILN_RETURN_IF_ERROR(HoldInRegisters(schedule, LoopsOf(moved.spatial)));
     cost += source->TotalCost();
     std::erase_if(stages, [&](const Stage& other) { return other.name == source->name; });

@@ -1,13 +1,11 @@
 #include "tir/rules/cpu/register_tile.h"
 
 #include <algorithm>
-#include <bit>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "ir/node/status.h"
-#include "tir/script/print.h" //DBG
 
 namespace kiln::tir::cpu {
 namespace {
@@ -27,8 +25,7 @@ std::optional<Stage> ConsumerOf(const Schedule& schedule, const Stage& producer)
 }  // namespace
 
 int64_t LanesFor(const Stage& stage, const Dim& columns, const CpuModel& cpu) {
-  const auto enough = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(Estimate(columns.extent))));
-  return std::min<int64_t>(stage.Lanes(cpu), enough);
+  return std::min<int64_t>(stage.Lanes(cpu), EnoughLanes(Estimate(columns.extent)));
 }
 
 absl::StatusOr<TileLoops> SplitIntoTiles(Schedule& schedule, const Var& rows, const Var& columns, TileShape shape) {
@@ -64,9 +61,9 @@ absl::Status AccumulateInRegisters(Schedule& schedule, const Stage& stage, const
       epilogue->CostPerIteration() * shape.rows * shape.vectors > kLongestUnrolledEpilogue) {
     KILN_ASSIGN_OR_RETURN(spill, schedule.WriteAt(stage.name, reduction, Scope::kLocal));
   }
-  if (is_padded && getenv("DBG")) { Schedule c = schedule; if (!c.PadTile(stage.name, loops.lane).ok()) fprintf(stderr, "%s", Print(c.func()).c_str()); } //DBG
-  if (is_padded) KILN_RETURN_IF_ERROR(schedule.PadTile(stage.name, loops.lane));
-  if (spill && is_padded) KILN_RETURN_IF_ERROR(schedule.PadTile(spill->block, spill->loops.back()));
+  // Without the proof, the last tile is masked instead.
+  is_padded = is_padded && schedule.PadTile(stage.name, loops.lane).ok();
+  if (spill && is_padded) schedule.PadTile(spill->block, spill->loops.back()).IgnoreError();
   if (spill) KILN_RETURN_IF_ERROR(HoldInRegisters(schedule, spill->loops));
   KILN_RETURN_IF_ERROR(HoldInRegisters(schedule, {store.loops.begin() + (spill ? 1 : 0), store.loops.end()}));
 

@@ -39,7 +39,11 @@ namespace {
 // Applies all of `rule` or none of it.
 bool Try(Schedule& schedule, absl::FunctionRef<absl::Status(Schedule&)> rule) {
   Schedule attempt = schedule;
-  if (const absl::Status s = rule(attempt); !s.ok()) { if (getenv("DBG") && s.message().find("it has") != 0) fprintf(stderr, "REFUSED %s: %s\n", schedule.func().name.c_str(), s.ToString().c_str()); return false; } //DBG
+  if (const absl::Status s = rule(attempt); !s.ok()) {
+    if (getenv("DBG") && s.message().find("it has") != 0)
+      fprintf(stderr, "REFUSED %s: %s\n", schedule.func().name.c_str(), s.ToString().c_str());
+    return false;
+  }  // DBG
   schedule = attempt;
   return true;
 }

@@ -146,6 +146,42 @@ PrimFunc Normalize(const Expr& rows, const Expr& columns) {
       {te.Compute("out", x->shape, [&](const Indices& i) { return shifted[i] + scale[{i[0], i[1], 0}]; })});
 }
 
+// Two products around a pass over rows, in arithmetic that is exact. The heads lie between the rows and the features.
+PrimFunc Attention(const Expr& queries, const Expr& keys, int64_t heads) {
+  te::Builder te;
+  const Buffer q = Input({queries, heads, 8}), k = Input({keys, heads, 8}), v = Input({keys, heads, 19});
+  const Buffer scores =
+      te.Reduce("scores", Reducer::kSum, {heads, queries, keys}, {8},
+                [&](const Indices& i, const Indices& r) { return q[{i[1], i[0], r[0]}] * k[{i[2], i[0], r[0]}]; });
+  const Buffer peak = te.Reduce("peak", Reducer::kMax, {heads, queries}, {keys},
+                                [&](const Indices& i, const Indices& r) { return scores[{i[0], i[1], r[0]}]; });
+  const Buffer weights =
+      te.Compute("weights", scores->shape, [&](const Indices& i) { return Max(scores[i] - peak[{i[0], i[1]}], -40); });
+  const Buffer mix = te.Reduce(
+      "mix", Reducer::kSum, {heads, queries, 19}, {keys},
+      [&](const Indices& i, const Indices& r) { return weights[{i[0], i[1], r[0]}] * v[{r[0], i[0], i[2]}]; });
+  return te.Finish(
+      "attention", {q, k, v},
+      {te.Compute("out", {queries, heads, 19}, [&](const Indices& i) { return mix[{i[1], i[0], i[2]}]; })});
+}
+
+// A pointwise convolution, a depthwise one whose windows reach into the neighbouring bands, and a pointwise one.
+PrimFunc InvertedResidual(const Expr& height, int64_t width, int64_t stride) {
+  te::Builder te;
+  const Buffer x = Input({height, width, 4}), up = Weight({4, 40}), taps = Weight({3, 3, 40}), down = Weight({40, 5});
+  const auto pointwise = [&](const Buffer& data, const Buffer& w) {
+    return te.Reduce("pointwise", Reducer::kSum, {data->shape[0], data->shape[1], w->shape[1]}, {w->shape[0]},
+                     [&](const Indices& i, const Indices& r) { return data[{i[0], i[1], r[0]}] * w[{r[0], i[2]}]; });
+  };
+  const Buffer padded = Padded(te, pointwise(x, up));
+  const Buffer filtered =
+      te.Reduce("depthwise", Reducer::kSum, {CeilDiv(height, stride), CeilDiv(width, stride), 40}, {3, 3},
+                [&](const Indices& i, const Indices& r) {
+                  return padded[{i[0] * stride + r[0], i[1] * stride + r[1], i[2]}] * taps[{r[0], r[1], i[2]}];
+                });
+  return te.Finish("block", {x, up, taps, down}, {pointwise(filtered, down)});
+}
+
 PrimFunc MultiplyAdd(const Expr& rows, const Expr& columns) {
   te::Builder te;
   const Buffer x = Input({rows, columns});
@@ -221,6 +257,76 @@ TEST(CpuRules, RowsRunEveryStageInOneLoop) {
   const PrimFunc scheduled = ScheduleForCpu(Normalize(512, 512), Avx512());
   EXPECT_EQ(CountAllocations(scheduled, Scope::kGlobal), 0);
   EXPECT_EQ(CountLoops(scheduled, LoopKind::kParallel), 1);
+}
+
+TEST(CpuRules, ShortRowsGoInGroups) {
+  ExpectSameResults(Normalize(23, 37));
+  ExpectSameResults(Normalize(Var("rows"), 9), {{0}, {3}, {10}});
+}
+
+// Whether one parallel loop runs all stages, on memory of its workers.
+bool RunsInBands(const PrimFunc& kernel, int64_t l2_bytes) {
+  const PrimFunc scheduled = ScheduleForCpu(kernel, Cpu(32, 16, l2_bytes));
+  return CountLoops(scheduled, LoopKind::kParallel) == 1 && CountAllocations(scheduled, Scope::kGlobal) == 0;
+}
+
+void ExpectSameResultsInBands(const PrimFunc& kernel, const std::vector<std::vector<int64_t>>& scalar_sets = {{}}) {
+  for (const int64_t l2_bytes : {32 << 10, 256 << 10}) {
+    EXPECT_TRUE(RunsInBands(kernel, l2_bytes)) << Print(ScheduleForCpu(kernel, Cpu(32, 16, l2_bytes)));
+    const PrimFunc scheduled = ScheduleForCpu(kernel, Cpu(32, 16, l2_bytes));
+    EXPECT_FALSE(HasScalarReduction(scheduled.body)) << Print(scheduled);
+    for (const std::vector<int64_t>& scalars : scalar_sets) {
+      EXPECT_THAT(Lower(scheduled), ComputesSameAs(kernel, scalars)) << Print(scheduled);
+    }
+  }
+}
+
+TEST(CpuRules, AttentionRunsInBands) {
+  ExpectSameResultsInBands(Attention(101, 67, 3));
+  ExpectSameResultsInBands(Attention(Var("queries"), Var("keys"), 2), {{0, 3}, {1, 1}, {131, 9}, {7, 70}, {5, 0}});
+}
+
+TEST(CpuRules, LongAttentionKeepsItsScoresInTheCache) {
+  int64_t largest = 0;
+  Walk(Lower(ScheduleForCpu(Attention(4000, 4000, 2), Avx512())).body, [&](const Stmt& stmt) {
+    if (stmt.Is<Allocate>()) largest = std::max(largest, *Product(stmt.As<Allocate>()->buffer->shape).AsInt());
+  });
+  EXPECT_LE(largest * 4, Avx512().model.l2_bytes);
+}
+
+TEST(CpuRules, BandsOverlapWhereWindowsDo) {
+  ExpectSameResultsInBands(InvertedResidual(47, 15, 1));
+  ExpectSameResultsInBands(InvertedResidual(64, 21, 2));
+  ExpectSameResultsInBands(InvertedResidual(Var("height"), 7, 2), {{0}, {1}, {2}, {53}});
+}
+
+TEST(CpuRules, UnrollsAPeriod) {
+  te::Builder te;
+  const Var height("height");
+  const Buffer x = Input({height, 5, 19});
+  const Buffer pairs = te.Compute("pairs", {height, 5, 2, 19}, [&](const Indices& i) {
+    const Expr element = x[{i[0], i[1], i[3]}];
+    return MakeIfThenElse(Eq(i[2], 0), element + 1, element * 2);
+  });
+  const PrimFunc kernel = te.Finish("upsample", {x}, {te.Compute("out", {height * 3, 9, 19}, [&](const Indices& i) {
+                                      const auto of_pair = [&](const Expr& which) {
+                                        return pairs[{FloorDiv(i[0], 3), FloorDiv(i[1], 2), which, i[2]}];
+                                      };
+                                      return of_pair(FloorMod(i[1], 2)) * 3 - of_pair(1 - FloorMod(i[1], 2));
+                                    })});
+  EXPECT_EQ(CountAllocations(ScheduleForCpu(kernel, Avx512()), Scope::kGlobal), 0);
+  ExpectSameResults(kernel, {{0}, {1}, {4}});
+}
+
+TEST(CpuRules, EachPieceOfAConcatenationHasItsOwnLoop) {
+  te::Builder te;
+  const Buffer a = Input({7, 19}), b = Input({7, 2}), c = Input({7, 32});
+  const PrimFunc kernel = te.Finish(
+      "concat", {a, b, c}, {te.Compute("out", {7, 53}, [&](const Indices& i) {
+        return MakeIfThenElse(i[1] < 19, a[i], MakeIfThenElse(i[1] < 21, b[{i[0], i[1] - 19}], c[{i[0], i[1] - 21}]));
+      })});
+  EXPECT_EQ(CountLoops(ScheduleForCpu(kernel, Avx512()), LoopKind::kVectorized), 3);
+  ExpectSameResults(kernel);
 }
 
 TEST(CpuRules, Elementwise) {

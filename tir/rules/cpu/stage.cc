@@ -116,9 +116,7 @@ int Stage::Lanes(const CpuModel& cpu) const {
   return cpu.vector_bytes / widest;
 }
 
-int64_t Stage::CostPerIteration() const {
-  return CostOf(value);
-}
+int64_t Stage::CostPerIteration() const { return CostOf(value); }
 
 double Stage::TotalCost() const {
   return static_cast<double>(CostPerIteration() + 1) * static_cast<double>(Estimate(spatial) * Estimate(reduce));

@@ -2,6 +2,7 @@
 
 // What the rules need to know about a block: its loops, and how its loads move along them.
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,6 +15,9 @@
 #include "tir/schedule/schedule.h"
 
 namespace kiln::tir::cpu {
+
+inline constexpr int64_t kLineBytes = 64;
+inline constexpr int64_t kTasksPerCore = 8;  // Enough that unequal shares hardly matter.
 
 // An axis of a block that one loop runs over.
 struct Dim {
@@ -86,5 +90,10 @@ std::vector<T> Concat(std::initializer_list<std::vector<T>> lists) {
 }
 
 constexpr int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+// The narrowest vector that holds `extent` elements.
+constexpr int64_t EnoughLanes(int64_t extent) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(extent)));
+}
 
 }  // namespace kiln::tir::cpu

@@ -17,7 +17,6 @@ namespace {
 constexpr int64_t kAccumulators = 8;  // Enough to cover the latency of a multiply-add.
 constexpr int64_t kMostSymbolicRows = 4;
 constexpr int64_t kMostUnrolledTaps = 7;
-constexpr int64_t kTasksPerCore = 4;
 
 // The size, up to `most`, that cuts `extent` into the fewest and most even pieces.
 int64_t EvenPiece(int64_t extent, int64_t most) { return DivideUp(extent, DivideUp(extent, most)); }
@@ -65,7 +64,7 @@ absl::Status ScheduleWindow(Schedule& schedule, const Stage& stage, const CpuMod
 
   const Dims lines(moving.begin(), moving.end() - std::min<ptrdiff_t>(2, std::ssize(moving)));
   outer.push_back(loops.row_tile);
-  if (Estimate(lines) < kTasksPerCore * cpu.cores) outer.push_back(loops.column_tile);
+  if (Estimate(lines) < kTasksPerCore / 2 * cpu.cores) outer.push_back(loops.column_tile);
   return SpreadOverCores(schedule, outer, stage.TotalCost() / static_cast<double>(tile.lanes));
 }
 

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <iostream>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -90,11 +91,14 @@ absl::StatusOr<Kernel> Compile(Graph graph, const Options& options) {
   return Kernel{std::move(runner), static_cast<double>(graph.flops), static_cast<double>(graph.bytes), copy_bandwidth};
 }
 
+// The counters are of the fastest run, as the bounds are of their fastest trials.
 void Time(benchmark::State& state, Kernel& kernel, double peak_flops) {
-  const auto start = std::chrono::steady_clock::now();
-  while (state.KeepRunning()) CHECK_OK(kernel.runner.Run());
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  const double seconds = elapsed.count() / static_cast<double>(state.iterations());
+  double seconds = std::numeric_limits<double>::infinity();
+  while (state.KeepRunning()) {
+    const auto start = std::chrono::steady_clock::now();
+    CHECK_OK(kernel.runner.Run());
+    seconds = std::min(seconds, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
 
   const double compute_seconds = kernel.flops / peak_flops;
   const double copy_seconds = kernel.bytes / kernel.copy_bandwidth;
