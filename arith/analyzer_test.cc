@@ -151,6 +151,12 @@ TEST_F(AnalyzerTest, AssumptionsHoldWhileTheyLive) {
   EXPECT_TRUE(analyzer.CanProve(Or(x < 5, x > 2)));
 }
 
+TEST_F(AnalyzerTest, AFactAboutAQuotientBoundsItsDividend) {
+  const Analyzer::Assumption has_tiles(analyzer, CeilDiv(s, 64) > 1);
+  EXPECT_TRUE(analyzer.CanProve(s > 64));
+  EXPECT_FALSE(analyzer.CanProve(s > 65));
+}
+
 TEST_F(AnalyzerTest, BoundsDoNotOverflow) {
   analyzer.BindLoop(i, int64_t{1} << 40);
   EXPECT_EQ(analyzer.BoundsOf(i * i).min, 0);

@@ -27,8 +27,8 @@ struct KilnContext {
   uint32_t version;
   uint32_t size;
 
-  // Runs `task` once on each of 1 to `max_workers` workers, each with `scratch_bytes` of its own, and waits for them.
-  // With one worker it runs inline. Returns nonzero if any of them failed.
+  // Runs `task` once for each of 1 to `max_workers` workers, and waits for them. A thread may play several workers in
+  // turn, each with `scratch_bytes` to itself while it runs. Returns nonzero if any of them failed.
   int32_t (*parallel)(KilnContext* context, KilnTask task, void* closure, int64_t scratch_bytes, int64_t max_workers);
 
   // The one block of this run on `device`, kept between runs. Null only after recording an error.

@@ -44,6 +44,8 @@ void ForEachField(Structure& s, auto field) {
     field(2, s.nodes);
     field(3, s.flops);
     field(4, s.bytes);
+    field(5, s.flops_formula);
+    field(6, s.bytes_formula);
   } else if constexpr (std::same_as<Type, EntryInfo>) {
     field(1, s.name);
     field(2, s.inputs);

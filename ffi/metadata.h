@@ -30,6 +30,8 @@ struct KernelCall {
   std::vector<std::string> nodes;  // The model's nodes that were fused into it.
   std::optional<int64_t> flops;    // Both are known when the shapes are static.
   std::optional<int64_t> bytes;
+  std::string flops_formula;  // Otherwise these give them from the inputs' extents, unless data decides.
+  std::string bytes_formula;
 };
 
 struct EntryInfo {

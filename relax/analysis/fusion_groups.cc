@@ -27,6 +27,12 @@ bool IsAnchor(FusionKind kind) {
   return kind == FusionKind::kMatmul || kind == FusionKind::kWindow || kind == FusionKind::kReduction;
 }
 
+// Any other transpose would scatter a tile's vectors, which is slower than a pass of its own.
+bool KeepsLastAxis(const Op& op) {
+  const auto* transpose = op.As<Transpose>();
+  return transpose != nullptr && !transpose->axes.empty() && transpose->axes.back() == std::ssize(transpose->axes) - 1;
+}
+
 class Grouper {
  public:
   explicit Grouper(const Function& function)
@@ -84,7 +90,7 @@ class Grouper {
       if (waiting.empty()) break;
       const Binding* next = waiting.extract(waiting.begin()).value();
       if (group_of_.contains(next) || next->outputs.size() != 1) break;
-      if (next->op.Is<Transpose>() && waiting.empty() && anchor.op.fusion() != FusionKind::kReduction) {
+      if (KeepsLastAxis(next->op) && waiting.empty() && anchor.op.fusion() != FusionKind::kReduction) {
         members.push_back(next);
         return members;
       }

@@ -50,7 +50,7 @@ TEST_F(LegalizeTest, WithoutFusionEachOperatorIsAKernel) {
 TEST_F(LegalizeTest, EpilogueMayBranchAndEndInATranspose) {
   const Value conv = Call(Conv{}, {Input({1, 3, 3, 2}), Weight({4, 2, 2, 2})});
   const Value swish = Call(Fn::kMul, {conv, Call(Fn::kSigmoid, {conv})});
-  EXPECT_THAT(Steps(Legalized({Call(Transpose{{0, 3, 1, 2}}, {swish})})), ElementsAre("conv_sigmoid_mul_transpose"));
+  EXPECT_THAT(Steps(Legalized({Call(Transpose{{0, 2, 1, 3}}, {swish})})), ElementsAre("conv_sigmoid_mul_transpose"));
 }
 
 TEST_F(LegalizeTest, EpilogueStopsAtAValueThatIsNeededElsewhere) {
@@ -70,7 +70,7 @@ TEST_F(LegalizeTest, AttentionReadsItsHeadsInPlace) {
   const Value weights = Call(Softmax{3}, {Call(Fn::kAdd, {scores, Input({2, 1, 1, length})})});
   const Value mixed = Call(Transpose{{0, 2, 1, 3}}, {Call(Matmul{}, {weights, heads(2, {0, 2, 1, 3})})});
   EXPECT_THAT(Steps(Legalized({Call(Reshape{{2, length, 4}}, {mixed})})),
-              ElementsAre("matmul_add", "softmax", "matmul_transpose", "reshape"));
+              ElementsAre("matmul_add_softmax_matmul_transpose", "reshape"));
 }
 
 TEST_F(LegalizeTest, OperandThatWouldNeedDivisionIsStored) {

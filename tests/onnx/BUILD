@@ -20,6 +20,7 @@ exports_files(
     "custom_op_test",
     "flex_attention_test",
     "kernels_test",
+    "layers_test",
     "microsoft_attention_test",
     "microsoft_layers_test",
     "operands_test",

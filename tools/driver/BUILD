@@ -95,6 +95,8 @@ kiln_library(
 kiln_library(
     name = "driver",
     srcs = [
+        "call_costs.cc",
+        "call_costs.h",
         "compile.cc",
         "dumps.cc",
         "dumps.h",
@@ -119,6 +121,7 @@ kiln_library(
         "//relax/ir",
         "//tools/driver/shim",
         "//tools/files",
+        "//tools/formula",
     ],
 )
 

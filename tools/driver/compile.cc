@@ -9,18 +9,17 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "codegen/link/link.h"
 #include "codegen/llvm/compile.h"
 #include "codegen/llvm/resolve_target.h"
 #include "ffi/metadata.h"
 #include "ir/node/status.h"
-#include "relax/analysis/cost.h"
 #include "relax/frontend/custom_op.h"
 #include "relax/frontend/input_shapes.h"
 #include "relax/frontend/onnx/import.h"
 #include "relax/host/describe_entry.h"
+#include "tools/driver/call_costs.h"
 #include "tools/driver/compiling_evaluator.h"
 #include "tools/driver/dumps.h"
 #include "tools/driver/import.h"
@@ -73,8 +72,7 @@ class Compilation {
     KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipeline_.optimize, std::move(module)));
     Dump(DumpKind::kRelax, module);
     KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipeline_.legalize, std::move(module)));
-    // Before scheduling, which adds padding and copies that the model did not ask for.
-    for (const tir::PrimFunc* kernel : module.All<tir::PrimFunc>()) costs_[kernel->name] = relax::CostOf(*kernel);
+    costs_ = CallCosts(module);
     KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipeline_.schedule, std::move(module)));
     Dump(DumpKind::kTir, module);
     return passes_.Run(pipeline_.lower, std::move(module));
@@ -99,21 +97,11 @@ class Compilation {
     parts.metadata = {target_.ToString(), target_.triple, target_.required_features, {}};
     std::map<int64_t, Array> weights;
     for (const relax::Function* entry : module.All<relax::Function>()) {
-      parts.metadata.entries.push_back(WithCosts(relax::DescribeEntry(*entry)));
+      costs_.FillIn(*entry, parts.metadata.entries.emplace_back(relax::DescribeEntry(*entry)).calls);
       weights.merge(relax::WeightsOf(*entry));
     }
     for (const auto& [offset, array] : weights) parts.weights.push_back({offset, array});
     return parts;
-  }
-
-  ffi::EntryInfo WithCosts(ffi::EntryInfo entry) {
-    for (ffi::KernelCall& call : entry.calls) {
-      if (const std::optional<relax::KernelCost>& cost = costs_[call.kernel]) {
-        call.flops = cost->flops;
-        call.bytes = cost->bytes;
-      }
-    }
-    return entry;
   }
 
   Target target_;
@@ -121,7 +109,7 @@ class Compilation {
   CompilingEvaluator evaluator_;
   Pipeline pipeline_;
   PassRunner passes_;
-  absl::flat_hash_map<std::string, std::optional<relax::KernelCost>> costs_;
+  CallCosts costs_;
 };
 
 absl::Status Compile(Importer import, const std::string& output_path, const CompileOptions& options) {

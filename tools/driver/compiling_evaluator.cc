@@ -1,6 +1,7 @@
 #include "tools/driver/compiling_evaluator.h"
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -25,7 +26,8 @@ absl::StatusOr<std::vector<Array>> CompilingEvaluator::Run(const tir::PrimFunc& 
   History& history = by_fingerprint_[tir::Fingerprint(kernel)];
   const tir::PrimFunc without_allocations = relax::WithWorkspaceAsParams(kernel);
   if (!history.compiled) {
-    history.stores_interpreted += relax::CostOf(kernel).value_or(relax::KernelCost{kStoresWorthCompiling}).stores;
+    const std::optional<relax::KernelCost> cost = relax::CostOf(kernel);
+    history.stores_interpreted += (cost ? relax::AsCount(cost->stores) : std::nullopt).value_or(kStoresWorthCompiling);
     if (history.stores_interpreted < kStoresWorthCompiling) return relax::InterpreterEvaluator().Run(kernel, inputs);
     KILN_ASSIGN_OR_RETURN(history.compiled,
                           codegen::JitKernel::Compile(tir::Lower(without_allocations), codegen::HostTarget()));

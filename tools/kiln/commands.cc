@@ -41,10 +41,11 @@ void PrintNotes(const run::RunReport& report) {
   if (report.top && report.top->nans > 0) {
     std::cerr << "note: NaN, which ranks last, makes up " << report.top->nans << " of the values ranked\n";
   }
-  const auto lacks_cost = [](const run::ProfiledCall& profiled) { return !profiled.call.flops; };
+  const auto lacks_cost = [](const run::ProfiledCall& profiled) {
+    return !profiled.call.flops || !profiled.call.bytes;
+  };
   if (report.profile && std::ranges::any_of(*report.profile, lacks_cost)) {
-    std::cerr << "note: kernels with symbolic sizes have no GFLOP/s or GB/s; to get them, run the model itself with "
-                 "fixed --input-shapes\n";
+    std::cerr << "note: kernels whose sizes depend on data have no GFLOP/s or GB/s\n";
   }
 }
 

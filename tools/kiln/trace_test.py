@@ -134,3 +134,12 @@ def test_replaces_no_other_file_of_the_command() -> None:
 
 def test_the_interpreter_has_no_trace() -> None:
     assert "--trace" in fail("run", save_graph(SQUARE), "--device", "interpreter", "--trace", "t.json", exit_code=2)
+
+
+def test_costs_follow_the_sizes_of_the_run() -> None:
+    graph = save_graph("g (float[n,k] x, float[k,5] w) => (float[n,5] z) { z = MatMul(x, w) }")
+    succeed("compile", graph, "-o", "graph.so")
+    np.savez("in.npz", x=np.ones((3, 7), np.float32), w=np.ones((7, 5), np.float32))
+    report = succeed("run", "graph.so", "-i", "in.npz", "--profile", "--json", "--trace", "trace.json")
+    for costs in [*json.loads(report)["calls"], calls_in(read_trace())[0]["args"]]:
+        assert (costs["flops"], costs["bytes"]) == (2 * 3 * 7 * 5, 4 * (21 + 35 + 15))

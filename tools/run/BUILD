@@ -104,6 +104,7 @@ kiln_library(
         "//third_party:dlpack",
         "//third_party:json",
         "//tools/files",
+        "//tools/formula",
     ],
 )
 

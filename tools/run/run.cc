@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "ir/node/status.h"
 #include "tools/files/staged_files.h"
+#include "tools/formula/formula.h"
 #include "tools/run/tensor_files.h"
 #include "tools/run/trace_file.h"
 
@@ -15,11 +16,25 @@ namespace {
 // A loop may make any number of calls. These take 5 MB to record, and about 40 MB as text.
 constexpr size_t kMaxTracedCalls = 200'000;
 
-absl::StatusOr<std::vector<ProfiledCall>> Profile(Runner& runner, int repeat, int number) {
+// The entry, with what its calls cost on these inputs.
+ffi::EntryInfo WithCostsFor(const std::vector<Value>& inputs, ffi::EntryInfo entry) {
+  const auto extent_of = [&](InputAxis place) -> std::optional<int64_t> {
+    const Array* array = place.input < std::ssize(inputs) ? inputs[place.input].array() : nullptr;
+    if (array == nullptr || place.axis >= std::ssize(array->shape())) return std::nullopt;
+    return array->shape()[place.axis];
+  };
+  for (ffi::KernelCall& call : entry.calls) {
+    if (!call.flops) call.flops = EvaluateFormula(call.flops_formula, extent_of);
+    if (!call.bytes) call.bytes = EvaluateFormula(call.bytes_formula, extent_of);
+  }
+  return entry;
+}
+
+absl::StatusOr<std::vector<ProfiledCall>> Profile(Runner& runner, const ffi::EntryInfo& entry, int repeat, int number) {
   KILN_ASSIGN_OR_RETURN(const std::vector<CallCost> costs, runner.Profile(repeat, number));
   std::vector<ProfiledCall> calls;
   for (int64_t i = 0; i < std::ssize(costs); ++i)
-    calls.push_back({i, runner.entry().calls[i], costs[i].count, costs[i].milliseconds});
+    calls.push_back({i, entry.calls[i], costs[i].count, costs[i].milliseconds});
   std::ranges::stable_sort(calls, std::greater(), &ProfiledCall::milliseconds);
   return calls;
 }
@@ -55,11 +70,12 @@ absl::StatusOr<RunReport> Run(Runner& runner, const RunOptions& options) {
   runner.SetInputs(inputs.values);
 
   KILN_RETURN_IF_ERROR(inputs.Explain(runner.Run()));
+  const ffi::EntryInfo entry = WithCostsFor(inputs.values, runner.entry());
   if (options.time) {
     KILN_ASSIGN_OR_RETURN(report.timing, runner.Time(options.repeat, options.number));
   }
   if (options.profile) {
-    KILN_ASSIGN_OR_RETURN(report.profile, Profile(runner, options.repeat, options.number));
+    KILN_ASSIGN_OR_RETURN(report.profile, Profile(runner, entry, options.repeat, options.number));
   }
   std::optional<Timeline> timeline;
   if (!options.trace.empty()) {
@@ -77,7 +93,7 @@ absl::StatusOr<RunReport> Run(Runner& runner, const RunOptions& options) {
 
   KILN_ASSIGN_OR_RETURN(const std::vector<Value> values, runner.Outputs());
   DescribeOutputs(runner.entry().outputs, values, options, report);
-  KILN_RETURN_IF_ERROR(WriteFiles(runner.entry(), values, timeline, options));
+  KILN_RETURN_IF_ERROR(WriteFiles(entry, values, timeline, options));
   return report;
 }
 
