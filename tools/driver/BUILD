@@ -110,6 +110,7 @@ kiln_library(
         "//codegen/link",
         "//codegen/llvm",
         "//ffi",
+        "//ir/expr",
         "//ir/module",
         "//ir/node",
         "//relax/analysis:cost",
