@@ -1,4 +1,5 @@
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -6,6 +7,7 @@
 #include "relax/op/conv.h"
 #include "relax/op/pool.h"
 #include "relax/op/testing.h"
+#include "relax/op/winograd.h"
 #include "tir/interpret/testing.h"
 
 namespace kiln::relax {
@@ -48,6 +50,30 @@ void ForEachProduct(const Layer& layer, absl::FunctionRef<void(int64_t, int64_t,
       visit(((place / (y[1] * y[2]) * x[1] + row) * x[2] + column) * x[3] + source, channel * taps + tap, output);
     }
   }
+}
+
+TEST(WinogradConv, AgreesWithPlainLoops) {
+  const Window padding = {{}, {}, {1, 2}, {1, 0}};
+  const std::vector<std::pair<Extents, Layer>> cases = {
+      {{4, 2}, {{2, 7, 5, 3}, {2, 3, 3, 3}, {2, 7, 5, 2}, {padding}}},
+      {{2, 1}, {{1, 9, 4, 2}, {3, 2, 5, 1}, {1, 7, 6, 3}, {padding}}},
+      {{3, 5}, {{1, 4, 11, 2}, {1, 2, 4, 2}, {1, 1, 10, 1}, {}}},
+  };
+  for (const auto& [tile, layer] : cases) {
+    const Array x = tir::RandomArray(kFloat32, layer.input, 1);
+    const Array w = tir::RandomArray(kFloat32, layer.weights, 2);
+    std::vector<double> y(Counting(layer.output).size());
+    ForEachProduct(layer,
+                   [&](int64_t in, int64_t weight, int64_t out) { y[out] += x.FloatAt(in) * w.FloatAt(weight); });
+    const Array transformed = ComputeStatic(WinogradWeights{tile}, {w});
+    EXPECT_THAT(ComputeStatic(WinogradConv{tile, layer.conv.window}, {x, transformed}),
+                IsTensor(layer.output, y, 1e-3));
+  }
+}
+
+TEST(WinogradConv, RefusesWhatHasNoTransform) {
+  EXPECT_THAT(ErrorOf(WinogradWeights{{3}}, {Counting({2, 2, 3})}), HasSubstr("a tile of 3 and 3 taps"));
+  EXPECT_THAT(ErrorOf(WinogradConv{{2}, {{2}}}, {Counting({1, 9, 2}), Counting({4, 2, 2})}), HasSubstr("strides"));
 }
 
 TEST(Conv, AgreesWithPlainLoops) {

@@ -41,6 +41,7 @@ std::vector<Pass> OptimizationPasses(Evaluator& evaluator, bool strict_math) {
                                   FunctionPass("move-matmul-scales", MoveMatmulScales),
                                   fold,
                                   FunctionPass("use-winograd", UseWinograd),
+                                  share,
                                   fold,
                               });
   return passes;

@@ -71,9 +71,11 @@ bool IsDense(const Conv& conv) {
 }  // namespace
 
 Function UseWinograd(const Function& function) {
-  return RewriteValues(function, [](Builder& builder, const Binding& binding) -> std::optional<Value> {
+  const absl::flat_hash_set<Value> before_steps = FindValuesBeforeSteps(function);
+  return RewriteValues(function, [&](Builder& builder, const Binding& binding) -> std::optional<Value> {
     const auto* conv = binding.op.As<Conv>();
     if (conv == nullptr || !IsDense(*conv) || binding.outputs[0].dtype() != kFloat32) return std::nullopt;
+    if (before_steps.contains(binding.outputs[0])) return std::nullopt;
     // A filter that someone designed may count on exact sums, such as a zero where the image is flat.
     const Array* weights = builder.ConstantOf(binding.inputs[1]);
     if (weights == nullptr || !LooksLearned(*weights)) return std::nullopt;

@@ -13,7 +13,7 @@ namespace kiln::runtime {
 // once if spinning would keep the thread that it waits for from running.
 //
 // Cores are not equally fast: some are of a smaller kind, or have a busy sibling. So in a job that takes a while, a
-// worker that has finished its own shares takes those that others have not started.
+// worker that has finished its own shares takes those that other running workers have not started.
 //
 // Threads start when first needed, also in the child of a fork. Any threads may call it at once: the helpers serve
 // one of them, and the others do their jobs alone rather than wait.

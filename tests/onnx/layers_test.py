@@ -63,6 +63,23 @@ def test_winograd_on_symbolic_sizes(tmp_path, target):
     assert uses_winograd(model)
 
 
+@pytest.mark.parametrize("shape", [(1, 32, "h", "w"), ("n", 32, "h", "w"), (1, 32, 300, 300)])
+def test_winograd_on_a_large_image_needs_no_large_workspace(tmp_path, shape):
+    model = convolution(tmp_path, shape, floats(32, 32, 3, 3), "pads = [1, 1, 1, 1]")
+    model.check(x=floats(1, 32, 300, 300))
+    kiln("compile", tmp_path / "model.onnx", "--dump-code", "tir", "-o", tmp_path / "model.so")
+    assert "workspace" not in (tmp_path / "model.so.tir").read_text()
+
+
+def test_shared_weights_are_transformed_once(tmp_path):
+    layers = " ".join(f"x{i + 1} = Conv<pads = [1, 1, 1, 1]>(x{i}, w)" for i in range(32))
+    graph = f"g (float[1,128,16,16] x0) => (float[1,128,16,16] x32) {{ {layers} }}"
+    model = Compiled(tmp_path, graph, {"w": floats(128, 128, 3, 3, scale=0.03)})
+    model.run(x0=floats(1, 128, 16, 16))
+    assert uses_winograd(model)
+    assert not any("weights" in kernel for kernel in kernels_of(model))
+
+
 def test_a_designed_filter_stays_exact(tmp_path):
     edges = np.tile(np.array([[1, 0, -1], [2, 0, -2], [1, 0, -1]], np.float32), (32, 32, 1, 1))
     graph = "g (float[1,32,40,40] x) => (float[1,32,38,38] y) { y = Conv(x, w) }"

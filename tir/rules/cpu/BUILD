@@ -3,6 +3,8 @@ load("//third_party/bazel:rules.bzl", "kiln_library", "kiln_test")
 kiln_library(
     name = "cpu",
     srcs = [
+        "band_kernel.cc",
+        "band_kernel.h",
         "band_plan.cc",
         "band_plan.h",
         "bands.cc",

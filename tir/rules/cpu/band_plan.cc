@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "ir/expr/build.h"
 #include "tir/ir/visit.h"
 #include "tir/rules/cpu/patterns.h"
@@ -17,57 +16,78 @@
 namespace kiln::tir::cpu {
 namespace {
 
-// A band must suit a long sequence or a large image, and a batch of one.
-constexpr int64_t kTypicalLength = 384;
+// What a symbol is taken for, unless it is a batch, which may be of one.
+constexpr int64_t kTypicalSize = 384;
+constexpr int64_t kTypicalLengthPerCore = 48;
+
+constexpr int64_t kOverlappingLength = 8;
+constexpr double kMostRepeatedWork = 1.1;
+constexpr double kLastCacheInL2s = 8;  // For each core, and generously.
 
 // Times are in the slots of one multiply-add, and those of memory are per vector.
 constexpr double kRereadFromL2 = 1;
 constexpr double kRereadBeyondL2 = 4;
 constexpr double kHandOverInL2 = 8;  // From one core's to another's, as often as not.
 constexpr double kHandOverBeyondL2 = 12;
+constexpr double kHandOverInMemory = 60;
 constexpr double kForkAndJoin = 3000;
 constexpr double kUnevenBands = 1.03;
-
-using BoxFinder = absl::FunctionRef<Box(const Buffer&)>;
 
 class Model {
  public:
   Model(std::vector<Stage> stages, const CpuModel& cpu) : stages_(std::move(stages)), cpu_(cpu) {
-    const Dims dims = Order();
-    if (dims.size() > 2 && !dims[0].extent.AsInt()) batch_ = dims[0].extent;
     for (const Stage& stage : stages_) {
       if (IsStored(stage)) stored_.push_back(stage.result.buffer);
+      whole_.boxes[stage.result.buffer] = WholeBox(stage.result.buffer->shape);
+      for (const Operand& input : stage.inputs) whole_.boxes[input.buffer] = WholeBox(input.buffer->shape);
+    }
+    const Shape& shape = stages_.back().result.buffer->shape;
+    const auto starts_alike = [&](const Stage& stage) {
+      return !stage.spatial.empty() && stage.spatial[0].extent == shape[0];
+    };
+    const bool has_batch = shape.size() > 2 && std::ranges::all_of(stages_, starts_alike);
+    if (has_batch) batch_ = FreeVars(shape[0]);
+    // A lone length may be very long, unlike the sides of an image.
+    const auto is_symbolic = [](const Expr& extent) { return !extent.AsInt(); };
+    if (std::count_if(shape.begin() + int{has_batch}, shape.end(), is_symbolic) < 2) {
+      typical_size_ = std::max(kTypicalSize, kTypicalLengthPerCore * cpu.cores);
     }
   }
 
-  bool HasHandOvers() const { return !stored_.empty(); }
-
-  // The moving axes of the last stage, outermost first as its producer has them: it may transpose.
-  Dims Order() const {
-    const Stage& last = stages_.back();
-    Dims dims = NonUnit(last.spatial);
-    const auto produced =
-        std::ranges::find_if(last.inputs, [&](const Operand& input) { return IsStage(input.buffer); });
-    if (!last.reduce.empty() || produced == last.inputs.end()) return dims;
-    const std::vector<Expr>& indices = produced->element.As<Load>()->indices;
-    std::ranges::stable_sort(dims, {}, [&](const Dim& dim) {
-      return std::ranges::find_if(indices, [&](const Expr& index) { return Uses(index, dim.axis); });
-    });
-    return dims;
+  bool MayGain() const {
+    const auto contracts = [](const Stage& stage) { return Classify(stage) == Pattern::kContraction; };
+    return !stored_.empty() && std::ranges::any_of(stages_, contracts) && IsWorthThreads(Work(whole_));
   }
 
-  bool IsBatch(const Expr& extent) const { return batch_ && extent == batch_; }
+  // The moving axes of the last stage, outermost first as its producer has them: it may transpose.
+  std::vector<size_t> Order() const {
+    const Stage& last = stages_.back();
+    std::vector<size_t> axes;
+    for (size_t axis = 0; axis < last.spatial.size(); ++axis) {
+      if (!last.spatial[axis].is_unit()) axes.push_back(axis);
+    }
+    const auto produced =
+        std::ranges::find_if(last.inputs, [&](const Operand& input) { return IsStage(input.buffer); });
+    if (!last.reduce.empty() || produced == last.inputs.end()) return axes;
+    const std::vector<Expr>& indices = produced->element.As<Load>()->indices;
+    std::ranges::stable_sort(axes, {}, [&](size_t axis) {
+      return std::ranges::find_if(indices, [&](const Expr& index) { return Uses(index, last.spatial[axis].axis); });
+    });
+    return axes;
+  }
 
   int64_t Guess(const Expr& extent) const {
     VarMap guesses;
-    for (const Var& symbol : FreeVars(extent)) guesses[symbol] = batch_ && Uses(batch_, symbol) ? 1 : kTypicalLength;
+    for (const Var& symbol : FreeVars(extent))
+      guesses[symbol] = std::ranges::count(batch_, symbol) > 0 ? 1 : typical_size_;
     return Estimate(Substitute(extent, guesses));
   }
 
-  double Work(BoxFinder box_of) const {
+  // Of one band.
+  double Work(const Bands& bands) const {
     double work = 0;
     for (const Stage& stage : stages_) {
-      double steps = Size(box_of(stage.result.buffer)) / stage.Lanes(cpu_);
+      double steps = Size(bands.boxes.at(stage.result.buffer)) / stage.Lanes(cpu_);
       for (const Dim& dim : stage.reduce) steps *= static_cast<double>(Guess(dim.extent));
       work +=
           steps * (Classify(stage) == Pattern::kContraction ? 1 : static_cast<double>(stage.CostPerIteration()) / 2);
@@ -76,36 +96,45 @@ class Model {
   }
 
   double TimeOfWholeStages() const {
-    const auto whole = [](const Buffer& buffer) { return WholeBox(buffer->shape); };
-    const double stored = Bytes(stored_, whole);
-    const double hand_over = stored <= Room() * cpu_.cores ? kHandOverInL2 : kHandOverBeyondL2;
-    const double traffic = stored * hand_over + Bytes(Weights(), whole) * kRereadBeyondL2;
-    return (Work(whole) + traffic / cpu_.vector_bytes) / cpu_.cores +
+    const double stored = Footprint(whole_);
+    const double traffic =
+        stored * std::max(HandOver(stored / cpu_.cores), kHandOverInL2) + Bytes(Weights(), whole_) * kRereadBeyondL2;
+    return (Work(whole_) + traffic / cpu_.vector_bytes) / cpu_.cores +
            kForkAndJoin * static_cast<double>(stored_.size());
   }
 
-  double Footprint(const Bands& bands) const {
-    return Bytes(stored_, [&](const Buffer& buffer) { return bands.BoxOf(buffer); });
-  }
-
-  double TimeOfBands(const Bands& bands, double count) const {
-    const auto box_of = [&](const Buffer& buffer) { return bands.BoxOf(buffer); };
+  double TimeOf(const Bands& bands) const {
     std::vector<Buffer> reread = Weights();
     std::erase_if(reread,
-                  [&](const Buffer& buffer) { return buffer->scope != Scope::kConstant && bands.Sweeps(buffer); });
-    const double weights = Bytes(reread, box_of);
+                  [&](const Buffer& buffer) { return buffer->scope != Scope::kConstant && bands.Sweep(buffer); });
+    const double weights = Bytes(reread, bands);
     const double stored = Footprint(bands);
-    const double rounds = std::ceil(count / cpu_.cores);
+    const double rounds = std::ceil(Count(bands) / cpu_.cores);
     const double later = weights + stored <= 1.5 * Room() ? kRereadFromL2 : kRereadBeyondL2;
-    const double spilt = std::clamp(stored / Room() - 1, 0.0, 1.0) * stored * kHandOverBeyondL2;
-    const double traffic = weights * (kRereadBeyondL2 + (rounds - 1) * later) + rounds * spilt;
-    return rounds * Work(box_of) + traffic / cpu_.vector_bytes;
+    const double traffic = weights * (kRereadBeyondL2 + (rounds - 1) * later) + rounds * stored * HandOver(stored);
+    return rounds * Work(bands) + traffic / cpu_.vector_bytes;
   }
+
+  bool AreSmall(const Bands& bands) const { return Footprint(bands) < Room() / 8 && Count(bands) >= 4 * cpu_.cores; }
+
+ private:
+  double Footprint(const Bands& bands) const { return Bytes(stored_, bands); }
 
   // The rest of the cache is for what streams through.
   double Room() const { return static_cast<double>(cpu_.l2_bytes) / 2; }
 
- private:
+  // What it costs a core to store so many bytes and load them again.
+  double HandOver(double bytes) const {
+    if (bytes > 2 * Room() * kLastCacheInL2s) return kHandOverInMemory;
+    return std::clamp(bytes / Room() - 1, 0.0, 1.0) * kHandOverBeyondL2;
+  }
+
+  double Count(const Bands& bands) const {
+    double count = 1;
+    for (const For& loop : bands.loops) count *= static_cast<double>(Guess(loop.extent));
+    return count;
+  }
+
   bool IsStage(const Buffer& buffer) const {
     return std::ranges::any_of(stages_, [&](const Stage& stage) { return stage.result.buffer == buffer; });
   }
@@ -138,15 +167,17 @@ class Model {
     return size;
   }
 
-  double Bytes(const std::vector<Buffer>& buffers, BoxFinder box_of) const {
+  double Bytes(const std::vector<Buffer>& buffers, const Bands& bands) const {
     double bytes = 0;
-    for (const Buffer& buffer : buffers) bytes += Size(box_of(buffer)) * buffer->dtype.bytes();
+    for (const Buffer& buffer : buffers) bytes += Size(bands.boxes.at(buffer)) * buffer->dtype.bytes();
     return bytes;
   }
 
   std::vector<Stage> stages_;
   const CpuModel& cpu_;
-  Expr batch_;  // If it is symbolic.
+  Bands whole_;  // One, of everything.
+  std::vector<Var> batch_;
+  int64_t typical_size_ = kTypicalSize;
   std::vector<Buffer> stored_;
 };
 
@@ -161,50 +192,65 @@ std::set<int64_t, std::greater<>> LengthsFor(int64_t extent) {
   return lengths;
 }
 
+// Tries cuts from the coarsest on, until bands are so small that finer ones could only lose.
+class Search {
+ public:
+  Search(const PrimFunc& kernel, const std::vector<Block>& stages, const Model& model)
+      : kernel_(kernel), stages_(stages), model_(model), best_time_(model.TimeOfWholeStages()) {}
+
+  std::optional<Bands> Run() && {
+    const std::vector<size_t> order = model_.Order();
+    std::vector<Cut> cuts;
+    // The last axis is the vectors'.
+    for (size_t i = 0; i + 1 < order.size(); ++i) {
+      cuts.push_back({order[i], 1});
+      if (TryLengths(cuts)) break;
+      // Where windows overlap or tiles span several indices, a band of one would repeat its neighbours' work.
+      const auto work = [&](int64_t length) {
+        cuts.back().length = length;
+        return model_.Work(CutIntoBands(kernel_, stages_, cuts)) / static_cast<double>(length);
+      };
+      const double repeated = work(1) / work(kOverlappingLength);
+      cuts.back().length = repeated > kMostRepeatedWork ? kOverlappingLength : 1;
+    }
+    return std::move(best_);
+  }
+
+ private:
+  // Of the last cut. Returns whether the search is over.
+  bool TryLengths(std::vector<Cut> cuts) {
+    const Expr& extent = ResultOf(stages_.back())->shape[cuts.back().axis];
+    for (const int64_t length : LengthsFor(model_.Guess(extent))) {
+      cuts.back().length = length;
+      Bands bands = CutIntoBands(kernel_, stages_, cuts);
+      const bool is_even = length == 1 || extent.AsInt().value_or(1) % length == 0;
+      const double time = model_.TimeOf(bands) * (is_even ? 1 : kUnevenBands);
+      const bool are_small = model_.AreSmall(bands);
+      if (time < best_time_) {
+        best_ = std::move(bands);
+        best_time_ = time;
+      }
+      if (are_small) return true;
+    }
+    return false;
+  }
+
+  const PrimFunc& kernel_;
+  const std::vector<Block>& stages_;
+  const Model& model_;
+  double best_time_;
+  std::optional<Bands> best_;
+};
+
 }  // namespace
 
 std::optional<Bands> PlanBands(const Schedule& schedule, const CpuModel& cpu) {
   const std::optional<std::vector<Block>> blocks = PlainStages(schedule.func());
-  if (getenv("NOBAND")) return std::nullopt;  // DBG
   if (!blocks || blocks->size() < 2) return std::nullopt;
   std::vector<Stage> stages;
   for (const Block& block : *blocks) stages.push_back(*Stage::Of(schedule, block.name));
-  const auto contracts = [](const Stage& stage) { return Classify(stage) == Pattern::kContraction; };
-  const Model model(stages, cpu);
-  if (std::ranges::none_of(stages, contracts) || !model.HasHandOvers()) return std::nullopt;
-  if (!IsWorthThreads(model.Work([](const Buffer& buffer) { return WholeBox(buffer->shape); }))) return std::nullopt;
-
-  const Dims& axes = stages.back().spatial;
-  const Dims order = model.Order();
-  std::optional<Bands> best;
-  double best_time = model.TimeOfWholeStages();
-  Cut cut;
-  double outer_count = 1;
-  // The last axis is the vectors'.
-  for (size_t i = 0; i + 1 < order.size(); ++i) {
-    const Expr& extent = order[i].extent;
-    cut.axis = std::ranges::find(axes, order[i].axis, &Dim::axis) - axes.begin();
-    for (const int64_t length : LengthsFor(model.Guess(extent))) {
-      cut.length = length;
-      const double count = outer_count * static_cast<double>(DivideUp(model.Guess(extent), length));
-      if (count == 1 && !model.IsBatch(extent)) continue;
-      Bands bands(schedule.func(), *blocks, cut);
-      const bool is_even = length == 1 || extent.AsInt().value_or(1) % length == 0;
-      const double time = model.TimeOfBands(bands, count) * (is_even ? 1 : kUnevenBands);
-      const bool is_small = model.Footprint(bands) < model.Room() / 8 && count >= 4 * cpu.cores;
-      if (getenv("DBG2"))
-        fprintf(stderr, "BAND %s axis %zu len %ld time %.0f whole %.0f foot %.0fK\n", schedule.func().name.c_str(),
-                cut.axis, length, time, model.TimeOfWholeStages(), model.Footprint(bands) / 1024);  // DBG
-      if (time < best_time) {
-        best = std::move(bands);
-        best_time = time;
-      }
-      if (is_small) return best;
-    }
-    cut.outer.push_back(cut.axis);
-    outer_count *= static_cast<double>(model.Guess(extent));
-  }
-  return best;
+  const Model model(std::move(stages), cpu);
+  return model.MayGain() ? Search(schedule.func(), *blocks, model).Run() : std::nullopt;
 }
 
 }  // namespace kiln::tir::cpu

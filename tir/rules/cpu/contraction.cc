@@ -11,7 +11,7 @@
 
 #include "ir/expr/build.h"
 #include "ir/node/status.h"
-#include "tir/rules/cpu/bands.h"
+#include "tir/rules/cpu/band_kernel.h"
 #include "tir/rules/cpu/gemm_plan.h"
 #include "tir/rules/cpu/patterns.h"
 #include "tir/rules/cpu/register_tile.h"
@@ -128,9 +128,7 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   const Contraction contraction = Analyze(stage);
   GemmShape shape = ShapeOf(stage, contraction, cpu);
   shape.shares_panels = !shape.packs_panels && HasFlag(schedule.func(), kSharesWeights);
-  // A band packs before it starts, so that others can share the copy.
-  const bool is_band = HasFlag(schedule.func(), kIsBand);
-  shape.packs_panels &= !is_band;
+  shape.is_band = HasFlag(schedule.func(), kIsBand);
   const GemmPlan plan = PlanGemm(shape, cpu);
 
   std::vector<Var> rows = LoopsOf(contraction.rows);
@@ -144,11 +142,8 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   KILN_ASSIGN_OR_RETURN(const TileLoops loops, SplitIntoTiles(schedule, all_rows, contraction.columns.loop, plan.tile));
   KILN_ASSIGN_OR_RETURN(const For all_row_tiles, schedule.GetLoop(loops.row_tile));
   Var row_tile = loops.row_tile;
-  if (getenv("DBG3"))
-    fprintf(stderr, "GEMM %s b%ld m%ld n%ld k%ld: %ldx%ld teams %ld\n", schedule.func().name.c_str(), shape.batch,
-            shape.m, shape.n, shape.k, plan.tile.rows, plan.tile.vectors, plan.tiles_per_block.value_or(0));  // DBG
   size_t serial_loops = 0;
-  if (plan.tiles_per_block && (!is_band || plan.tiles_per_block == 1)) {
+  if (plan.tiles_per_block) {
     KILN_ASSIGN_OR_RETURN(const auto blocks, schedule.Split(row_tile, *plan.tiles_per_block));
     outer.push_back(blocks.outer);
     if (plan.blocks_take_turns) serial_loops = outer.size();
@@ -159,7 +154,9 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
 
   std::optional<Buffer> weights;
   bool is_padded = true;
-  bool packs_panels = false;
+  // A band packs before it starts, so that its neighbours can share the copy.
+  const Var packing_loop = shape.is_band ? outer[0] : row_tile;
+  bool has_copy = false;
   for (const Operand& input : contraction.panels) {
     if (const absl::StatusOr<Buffer> packed = PackWeight(schedule, stage, input); packed.ok()) {
       weights = *packed;
@@ -168,11 +165,10 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
     const bool is_contiguous = stage.IsContiguous(input, contraction.columns);
     const bool is_read_once = !shape.m_is_symbolic && shape.m <= plan.tile.rows;
     const absl::StatusOr<Schedule::Stage> copy =
-        is_contiguous && is_read_once
-            ? Error("a copy would gain nothing")
-            : schedule.ReadAt(stage.name, input.element, is_band ? outer[0] : row_tile, Scope::kWorker);
+        is_contiguous && is_read_once ? Error("a copy would gain nothing")
+                                      : schedule.ReadAt(stage.name, input.element, packing_loop, Scope::kWorker);
     is_padded &= copy.ok();
-    packs_panels |= copy.ok() && !is_band;
+    has_copy |= copy.ok();
     if (copy.ok() && is_contiguous) {
       KILN_RETURN_IF_ERROR(HoldInRegisters(schedule, {copy->loops.end() - 2, copy->loops.end()}));
     } else if (copy.ok()) {
@@ -192,7 +188,7 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
     panel = panel * CeilDiv(contraction.columns.extent, plan.tile.columns()) + loops.column_tile;
     KILN_RETURN_IF_ERROR(PrefetchWeights(schedule, stage, *weights, panel, row_tiles, shape.m, plan.tile, cpu));
   }
-  if (!packs_panels) outer.push_back(row_tile);
+  if (!has_copy || packing_loop != row_tile) outer.push_back(row_tile);
   outer.erase(outer.begin(), outer.begin() + static_cast<ptrdiff_t>(serial_loops));
   return SpreadOverCores(schedule, outer, stage.TotalCost() / static_cast<double>(2 * plan.tile.lanes));
 }

@@ -108,7 +108,8 @@ absl::Status ScheduleElementwise(Schedule& schedule, const Stage& stage, const C
     return ScheduleTranspose(schedule, stage, *read_along, moving.back());
   }
   if (const std::vector<int64_t> pieces = PiecesAlong(stage, moving.back());
-      pieces.size() > 1 && pieces.size() <= kMostPieces && moving.size() > 1) {
+      pieces.size() > 1 && pieces.size() <= kMostPieces &&
+      Estimate(Dims(moving.begin(), moving.end() - 1)) >= cpu.cores) {
     return SchedulePieces(schedule, stage, moving.back(), pieces, cpu);
   }
   const double work = stage.TotalCost() /

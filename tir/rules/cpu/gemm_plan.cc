@@ -124,7 +124,7 @@ Choice ChooseTile(const GemmShape& shape, const CpuModel& cpu) {
 
 std::optional<int64_t> ChooseBlock(const GemmShape& shape, const CpuModel& cpu, const Choice& choice) {
   const int64_t row_tiles = DivideUp(shape.m, choice.tile.rows);
-  if (shape.packs_panels) {
+  if (shape.packs_panels && !shape.is_band) {
     // A panel is packed once per block, so blocks are only for cores that would have no panel.
     const int64_t blocks = DivideUp(cpu.cores, shape.batch * DivideUp(shape.n, choice.tile.columns()));
     return blocks == 1 || shape.m_is_symbolic ? std::nullopt : std::optional(DivideUp(row_tiles, blocks));
@@ -133,6 +133,7 @@ std::optional<int64_t> ChooseBlock(const GemmShape& shape, const CpuModel& cpu, 
   const int64_t room = cpu.l2_bytes / 2;
   const int64_t b_bytes = shape.k * shape.n * shape.element_bytes;
   if (b_bytes <= room && b_bytes <= shape.a_bytes + shape.m * shape.n * shape.element_bytes) return 1;
+  if (shape.is_band) return std::nullopt;
   const int64_t most_rows = std::max(room / (shape.a_bytes / shape.m), kLeastRowsPerBlock);
   if (MayHaveFewRows(shape))
     return shape.batch > 1 ? std::nullopt : std::optional(DivideUp(most_rows, choice.tile.rows));

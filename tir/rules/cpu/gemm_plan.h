@@ -23,6 +23,7 @@ struct GemmShape {
   bool m_is_symbolic;
   bool packs_panels;           // Whether each panel is copied at run time.
   bool shares_panels = false;  // With kernels of other rows, so their width may depend on n and k alone.
+  bool is_band = false;        // Then a fits the cache, and all panels are packed before the first tile.
 };
 
 // The tiles run in blocks of rows; in a block, panel by panel; and in a panel, row by row.

@@ -30,7 +30,7 @@ bool HasCasesOn(const Stage& stage, const Dim& dim) {
   });
 }
 
-// The stage that only `reader` reads, if it has cases.
+// A stage with cases that `reader` reads. ComputeAt refuses it if others do too.
 std::optional<Stage> FindSource(const Stage& reader, const std::vector<Stage>& stages) {
   const auto found = std::ranges::find_if(stages, [&](const Stage& stage) {
     return stage.reduce.empty() && std::ranges::count(reader.inputs, stage.result.buffer, &Operand::buffer) > 0 &&

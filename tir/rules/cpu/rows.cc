@@ -87,8 +87,8 @@ absl::Status PrefetchNextRow(Schedule& schedule, const Stage& stage, const CpuMo
   for (const Operand& input : stage.inputs) {
     const Buffer& buffer = input.buffer;
     const bool is_large = Product(buffer->shape).AsInt().value_or(cpu.l2_bytes) * buffer->dtype.bytes() > cpu.l2_bytes;
-    if (!is_large || buffer->scope != Scope::kGlobal || ReadsData(input.offset) ||
-        !stage.IsContiguous(input, stage.spatial.back())) {
+    if (!is_large || std::ranges::count(schedule.func().params, buffer) == 0 || buffer->scope != Scope::kGlobal ||
+        ReadsData(input.offset) || !stage.IsContiguous(input, stage.spatial.back())) {
       continue;
     }
     std::vector<Expr> position(buffer.rank(), 0);

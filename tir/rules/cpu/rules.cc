@@ -7,6 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "ir/node/status.h"
+#include "tir/rules/cpu/band_kernel.h"
 #include "tir/rules/cpu/band_plan.h"
 #include "tir/rules/cpu/patterns.h"
 
@@ -39,11 +40,7 @@ namespace {
 // Applies all of `rule` or none of it.
 bool Try(Schedule& schedule, absl::FunctionRef<absl::Status(Schedule&)> rule) {
   Schedule attempt = schedule;
-  if (const absl::Status s = rule(attempt); !s.ok()) {
-    if (getenv("DBG") && s.message().find("it has") != 0)
-      fprintf(stderr, "REFUSED %s: %s\n", schedule.func().name.c_str(), s.ToString().c_str());
-    return false;
-  }  // DBG
+  if (!rule(attempt).ok()) return false;
   schedule = attempt;
   return true;
 }
@@ -105,11 +102,12 @@ PrimFunc ScheduleStages(Schedule schedule, const CpuModel& cpu) {
 PrimFunc ScheduleForCpu(const PrimFunc& kernel, const Target& target) {
   Schedule schedule(kernel);
   cpu::InlineStages(schedule);
-  std::optional<cpu::Bands> bands = cpu::PlanBands(schedule, target.model);
+  const std::optional<cpu::Bands> bands = cpu::PlanBands(schedule, target.model);
   if (!bands) return cpu::ScheduleStages(schedule, target.model);
   CpuModel one_core = target.model;
   one_core.cores = 1;
-  return bands->Assemble(cpu::ScheduleStages(Schedule(bands->Outline()), one_core), target.model);
+  return cpu::RunInBands(schedule.func(), *bands, target.model.cores,
+                         [&](const PrimFunc& band) { return cpu::ScheduleStages(Schedule(band), one_core); });
 }
 
 }  // namespace kiln::tir

@@ -147,22 +147,22 @@ PrimFunc Normalize(const Expr& rows, const Expr& columns) {
 }
 
 // Two products around a pass over rows, in arithmetic that is exact. The heads lie between the rows and the features.
-PrimFunc Attention(const Expr& queries, const Expr& keys, int64_t heads) {
+PrimFunc Attention(const Expr& queries, const Expr& keys, int64_t heads, int64_t depth = 8, int64_t width = 19) {
   te::Builder te;
-  const Buffer q = Input({queries, heads, 8}), k = Input({keys, heads, 8}), v = Input({keys, heads, 19});
+  const Buffer q = Input({queries, heads, depth}), k = Input({keys, heads, depth}), v = Input({keys, heads, width});
   const Buffer scores =
-      te.Reduce("scores", Reducer::kSum, {heads, queries, keys}, {8},
+      te.Reduce("scores", Reducer::kSum, {heads, queries, keys}, {depth},
                 [&](const Indices& i, const Indices& r) { return q[{i[1], i[0], r[0]}] * k[{i[2], i[0], r[0]}]; });
   const Buffer peak = te.Reduce("peak", Reducer::kMax, {heads, queries}, {keys},
                                 [&](const Indices& i, const Indices& r) { return scores[{i[0], i[1], r[0]}]; });
   const Buffer weights =
       te.Compute("weights", scores->shape, [&](const Indices& i) { return Max(scores[i] - peak[{i[0], i[1]}], -40); });
   const Buffer mix = te.Reduce(
-      "mix", Reducer::kSum, {heads, queries, 19}, {keys},
+      "mix", Reducer::kSum, {heads, queries, width}, {keys},
       [&](const Indices& i, const Indices& r) { return weights[{i[0], i[1], r[0]}] * v[{r[0], i[0], i[2]}]; });
   return te.Finish(
       "attention", {q, k, v},
-      {te.Compute("out", {queries, heads, 19}, [&](const Indices& i) { return mix[{i[1], i[0], i[2]}]; })});
+      {te.Compute("out", {queries, heads, width}, [&](const Indices& i) { return mix[{i[1], i[0], i[2]}]; })});
 }
 
 // A pointwise convolution, a depthwise one whose windows reach into the neighbouring bands, and a pointwise one.
@@ -286,18 +286,41 @@ TEST(CpuRules, AttentionRunsInBands) {
   ExpectSameResultsInBands(Attention(Var("queries"), Var("keys"), 2), {{0, 3}, {1, 1}, {131, 9}, {7, 70}, {5, 0}});
 }
 
-TEST(CpuRules, LongAttentionKeepsItsScoresInTheCache) {
+// Of the buffers that a kernel allocates, with `size` for each of its scalars.
+int64_t LargestBytes(const PrimFunc& kernel, const Target& target, int64_t size) {
+  VarMap sizes;
+  for (const Var& scalar : kernel.scalars) sizes[scalar] = size;
   int64_t largest = 0;
-  Walk(Lower(ScheduleForCpu(Attention(4000, 4000, 2), Avx512())).body, [&](const Stmt& stmt) {
-    if (stmt.Is<Allocate>()) largest = std::max(largest, *Product(stmt.As<Allocate>()->buffer->shape).AsInt());
+  Walk(ScheduleForCpu(kernel, target).body, [&](const Stmt& stmt) {
+    if (!stmt.Is<Allocate>()) return;
+    largest = std::max(largest, *Substitute(Product(stmt.As<Allocate>()->buffer->shape), sizes).AsInt() * 4);
   });
-  EXPECT_LE(largest * 4, Avx512().model.l2_bytes);
+  return largest;
+}
+
+TEST(CpuRules, LongAttentionAndLargeImagesNeedLittleMemory) {
+  const Var n("n");
+  for (Target target : {Avx512(), Cpu(32, 16, 256 << 10)}) {
+    for (const int cores : {1, 2, 16, 64}) {
+      target.model.cores = cores;
+      for (const PrimFunc& kernel :
+           {Attention(8192, 8192, 12, 64, 64), Attention(n, n, 1, 64, 64), InvertedResidual(8192, 8192, 1)}) {
+        EXPECT_LE(LargestBytes(kernel, target, 8192), 16 << 20) << kernel.name << " on " << cores;
+      }
+    }
+  }
 }
 
 TEST(CpuRules, BandsOverlapWhereWindowsDo) {
   ExpectSameResultsInBands(InvertedResidual(47, 15, 1));
   ExpectSameResultsInBands(InvertedResidual(64, 21, 2));
+  ExpectSameResultsInBands(InvertedResidual(11, 171, 1));
   ExpectSameResultsInBands(InvertedResidual(Var("height"), 7, 2), {{0}, {1}, {2}, {53}});
+}
+
+TEST(CpuRules, AttentionOfNoHeads) {
+  const PrimFunc kernel = Attention(500, 500, 0);
+  EXPECT_THAT(Lower(ScheduleForCpu(kernel, Avx512())), ComputesSameAs(kernel));
 }
 
 TEST(CpuRules, UnrollsAPeriod) {

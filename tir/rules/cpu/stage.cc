@@ -13,17 +13,11 @@ namespace kiln::tir::cpu {
 namespace {
 
 constexpr int64_t kTypicalExtent = 64;
-constexpr int64_t kLargestEstimate = int64_t{1} << 30;  // Keeps products of a few estimates from overflowing.
+constexpr int64_t kLargestEstimate = int64_t{1} << 29;  // Keeps products of a few estimates from overflowing.
 constexpr int64_t kCostOfMathFunction = 16;
 
 // A fork and join takes about as long as 1,000 vector operations, and moves the data between caches.
 constexpr double kLeastParallelWork = 6000;
-
-arith::Analyzer KnowingSizes(const std::vector<Var>& scalars) {
-  arith::Analyzer analyzer;
-  for (const Var& scalar : scalars) analyzer.BindSize(scalar);
-  return analyzer;
-}
 
 // Whether `expr` uses `axis` other than to index a load.
 bool UsesDirectly(const Expr& expr, const Var& axis) {
@@ -120,6 +114,12 @@ int64_t Stage::CostPerIteration() const { return CostOf(value); }
 
 double Stage::TotalCost() const {
   return static_cast<double>(CostPerIteration() + 1) * static_cast<double>(Estimate(spatial) * Estimate(reduce));
+}
+
+arith::Analyzer KnowingSizes(const std::vector<Var>& scalars) {
+  arith::Analyzer analyzer;
+  for (const Var& scalar : scalars) analyzer.BindSize(scalar);
+  return analyzer;
 }
 
 bool Moves(const Operand& operand, const Dim& dim) { return !dim.is_unit() && Uses(operand.offset, dim.axis); }

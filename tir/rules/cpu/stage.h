@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "arith/analyzer.h"
 #include "ir/target/target.h"
 #include "tir/schedule/schedule.h"
 
@@ -67,6 +68,8 @@ class Stage {
  private:
   std::vector<Var> scalars_;
 };
+
+arith::Analyzer KnowingSizes(const std::vector<Var>& scalars);
 
 bool Moves(const Operand& operand, const Dim& dim);
 Dims NonUnit(Dims dims);
