@@ -67,9 +67,11 @@ def test_may_lie_in_a_new_folder_of_outputs() -> None:
     assert sorted(os.listdir("out")) == ["output_0.pb", "trace.json"]
 
 
-def test_symbolic_sizes_have_no_rates() -> None:
-    succeed("run", save_graph("g (float[n] x) => (float[n] y) { y = Sin(x) }"), "--trace", "trace.json")
-    assert [set(event["args"]) for event in calls_in(read_trace())] == [{"call", "nodes"}]
+def test_sizes_from_data_have_no_rates() -> None:
+    graph = save_graph("g (int64[1] size) => (float[?] y) { ones = ConstantOfShape(size) y = Sin(ones) }")
+    np.savez("in.npz", size=np.array([5]))
+    succeed("run", graph, "-i", "in.npz", "--trace", "trace.json")
+    assert "GB/s" not in calls_in(read_trace())[-1]["args"]
 
 
 @pytest.mark.parametrize("count", [0, 7])

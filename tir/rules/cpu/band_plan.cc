@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <set>
 #include <utility>
@@ -32,6 +33,7 @@ constexpr double kHandOverBeyondL2 = 12;
 constexpr double kHandOverInMemory = 60;
 constexpr double kForkAndJoin = 3000;
 constexpr double kUnevenBands = 1.03;
+constexpr double kNever = std::numeric_limits<double>::infinity();
 
 class Model {
  public:
@@ -47,11 +49,9 @@ class Model {
     };
     const bool has_batch = shape.size() > 2 && std::ranges::all_of(stages_, starts_alike);
     if (has_batch) batch_ = FreeVars(shape[0]);
+    free_axes_ = FreeAxes(WholeBox(shape));
     // A lone length may be very long, unlike the sides of an image.
-    const auto is_symbolic = [](const Expr& extent) { return !extent.AsInt(); };
-    if (std::count_if(shape.begin() + int{has_batch}, shape.end(), is_symbolic) < 2) {
-      typical_size_ = std::max(kTypicalSize, kTypicalLengthPerCore * cpu.cores);
-    }
+    if (free_axes_ < 2) typical_size_ = std::max(kTypicalSize, kTypicalLengthPerCore * cpu.cores);
   }
 
   bool MayGain() const {
@@ -96,6 +96,7 @@ class Model {
   }
 
   double TimeOfWholeStages() const {
+    if (OutgrowsResult(whole_)) return kNever;
     const double stored = Footprint(whole_);
     const double traffic =
         stored * std::max(HandOver(stored / cpu_.cores), kHandOverInL2) + Bytes(Weights(), whole_) * kRereadBeyondL2;
@@ -104,6 +105,7 @@ class Model {
   }
 
   double TimeOf(const Bands& bands) const {
+    if (OutgrowsResult(bands)) return kNever;
     std::vector<Buffer> reread = Weights();
     std::erase_if(reread,
                   [&](const Buffer& buffer) { return buffer->scope != Scope::kConstant && bands.Sweep(buffer); });
@@ -119,6 +121,21 @@ class Model {
 
  private:
   double Footprint(const Bands& bands) const { return Bytes(stored_, bands); }
+
+  // How many extents are symbolic, but for a batch.
+  int64_t FreeAxes(const Box& box) const {
+    const auto is_free = [&](const Var& symbol) { return std::ranges::count(batch_, symbol) == 0; };
+    return std::ranges::count_if(
+        box, [&](const arith::Range& range) { return std::ranges::any_of(FreeVars(range.extent), is_free); });
+  }
+
+  // Whether memory would grow with the square of a length, which no guess at that length may excuse.
+  bool OutgrowsResult(const Bands& bands) const {
+    const auto outgrows = [&](const Buffer& buffer) {
+      return FreeAxes(bands.boxes.at(buffer)) > std::max<int64_t>(free_axes_, 1);
+    };
+    return std::ranges::any_of(stored_, outgrows);
+  }
 
   // The rest of the cache is for what streams through.
   double Room() const { return static_cast<double>(cpu_.l2_bytes) / 2; }
@@ -177,6 +194,7 @@ class Model {
   const CpuModel& cpu_;
   Bands whole_;  // One, of everything.
   std::vector<Var> batch_;
+  int64_t free_axes_ = 0;  // Of the result.
   int64_t typical_size_ = kTypicalSize;
   std::vector<Buffer> stored_;
 };

@@ -13,7 +13,8 @@ def test_rates_follow_from_the_time_and_the_peak() -> None:
     report = json.loads(subprocess.check_output([KERNELS, "--threads=1", *options]))
 
     [gemm] = report["benchmarks"]
-    assert gemm["GFLOP/s"] == pytest.approx(2 * 37 * 1536 * 384 / (gemm["real_time"] * 1e3), rel=0.25)
+    assert 0 < gemm["fastest_us"] <= gemm["real_time"]
+    assert gemm["GFLOP/s"] == pytest.approx(2 * 37 * 1536 * 384 / (gemm["fastest_us"] * 1e3))
     assert gemm["GB/s"] / gemm["GFLOP/s"] == pytest.approx(
         4 * (37 * 384 + 384 * 1536 + 37 * 1536) / (2 * 37 * 1536 * 384)
     )

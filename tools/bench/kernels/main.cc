@@ -102,6 +102,7 @@ void Time(benchmark::State& state, Kernel& kernel, double peak_flops) {
 
   const double compute_seconds = kernel.flops / peak_flops;
   const double copy_seconds = kernel.bytes / kernel.copy_bandwidth;
+  state.counters["fastest_us"] = seconds * 1e6;
   state.counters["%peak"] = 100 * std::max(compute_seconds, copy_seconds) / seconds;
   state.counters["GB/s"] = kernel.bytes / seconds / 1e9;
   state.counters["GFLOP/s"] = kernel.flops / seconds / 1e9;
