@@ -1,5 +1,8 @@
 #include "relax/op/pool.h"
 
+#include <cstdint>
+#include <vector>
+
 #include "ir/expr/build.h"
 #include "ir/node/status.h"
 #include "relax/op/axes.h"
@@ -29,6 +32,25 @@ Buffer ReduceWindows(te::Builder& te, te::Reducer reducer, const Window& window,
                    [&](const te::Indices& i, const te::Indices& r) { return padded[window.Locate(i, r, i.back())]; });
 }
 
+// Where windows overlap much, the maxima are taken along one axis at a time, which neighbours then share.
+Buffer MaximaOfWindows(te::Builder& te, const MaxPool& pool, Buffer x, const Shape& shape) {
+  constexpr double kLeastOverlap = 16;
+  const int rank = static_cast<int>(pool.kernel.size());
+  double overlap = 1;
+  for (int axis = 0; axis < rank; ++axis)
+    overlap *= static_cast<double>(pool.kernel[axis]) / static_cast<double>(pool.window.Stride(axis));
+  if (overlap < kLeastOverlap) return ReduceWindows(te, te::Reducer::kMax, pool.window, ShapeOf(pool.kernel), x, shape);
+  for (int axis = 0; axis < rank; ++axis) {
+    Window line = {std::vector<int64_t>(rank, 1), std::vector<int64_t>(rank, 1), Shape(rank, 0)};
+    line.strides[axis] = pool.window.Stride(axis);
+    line.dilations[axis] = pool.window.Dilation(axis);
+    line.pad_before[axis] = pool.window.Before(axis);
+    x = ReduceWindows(te, te::Reducer::kMax, line, Replaced(Shape(rank, 1), axis, pool.kernel[axis]), x,
+                      Replaced(x->shape, axis + 1, shape[axis + 1]));
+  }
+  return x;
+}
+
 // How many elements the window at `place` averages along one axis.
 Expr CountedTaps(const AveragePool& pool, int axis, const Expr& place, const Expr& extent) {
   const Window& window = pool.window;
@@ -50,9 +72,7 @@ absl::StatusOr<TensorType> MaxPool::Infer(const Types& inputs, InferContext& con
 }
 
 Buffer MaxPool::Lower(te::Builder& te, const Buffers& inputs, const Types& outputs) const {
-  const Buffer x = Widen(te, inputs[0]);
-  return Convert(te, ReduceWindows(te, te::Reducer::kMax, window, ShapeOf(kernel), x, outputs[0].shape),
-                 outputs[0].dtype);
+  return Convert(te, MaximaOfWindows(te, *this, Widen(te, inputs[0]), outputs[0].shape), outputs[0].dtype);
 }
 
 absl::StatusOr<TensorType> AveragePool::Infer(const Types& inputs, InferContext& context) const {

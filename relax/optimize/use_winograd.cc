@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "ir/expr/visit.h"
 #include "relax/op/conv.h"
 #include "relax/op/winograd.h"
 #include "relax/optimize/emit.h"
@@ -18,12 +19,18 @@ using Tile = std::vector<int64_t>;
 
 constexpr int kMostAxes = 2;  // Each multiplies the error, and the code of the transforms.
 constexpr int64_t kLeastChannels = 8;
-constexpr int64_t kTypicalSide = 56;
+constexpr int64_t kTypicalSide = 256;  // Of the input, which later layers have divided.
 
 // Times are in multiply-adds, and typical of any processor with vectors.
 constexpr double kFetchWeight = 20;     // From main memory, which partly overlaps the arithmetic.
 constexpr double kTransformPoint = 12;  // With its store and its load.
 constexpr double kLeastSaving = 0.85;
+
+int64_t Typical(const Expr& side) {
+  VarMap sizes;
+  for (const Var& symbol : FreeVars(side)) sizes[symbol] = kTypicalSide;
+  return std::max<int64_t>(Substitute(side, sizes).AsInt().value_or(kTypicalSide), 1);
+}
 
 // A symbolic batch counts as one, for which larger weights hurt most.
 double Time(const Shape& output, const std::vector<int64_t>& weights, const std::optional<Tile>& tile) {
@@ -31,7 +38,7 @@ double Time(const Shape& output, const std::vector<int64_t>& weights, const std:
   double points = 1;
   for (size_t axis = 0; axis + 2 < weights.size(); ++axis) {
     const int64_t side = tile ? (*tile)[axis] : 1;
-    rows *= std::ceil(static_cast<double>(output[axis + 1].AsInt().value_or(kTypicalSide)) / static_cast<double>(side));
+    rows *= std::ceil(static_cast<double>(Typical(output[axis + 1])) / static_cast<double>(side));
     points *= static_cast<double>(weights[axis + 2] + side - 1);
   }
   const auto out = static_cast<double>(weights[0]);

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.onnx.harness import KILN, TARGETS, Compiled, floats, kiln
+from tests.onnx.harness import KILN, TARGETS, Compiled, RefusedError, floats, kiln
 
 ON_TARGETS = pytest.mark.parametrize("target", TARGETS)
 
@@ -92,6 +92,8 @@ def test_strict_math_keeps_a_nan_within_its_windows(tmp_path):
     x = floats(1, 32, 40, 40)
     x[0, 5, 17, 22] = np.nan
     assert np.isnan(model.run(x=x)[0][0, :, 16:19, 21:24]).all()
+    with pytest.raises(RefusedError, match="after use-winograd, and --strict-math avoids it"):
+        kiln("compare", tmp_path / "model.onnx", "--inputs", tmp_path / "in.npz")
     kiln("compile", tmp_path / "model.onnx", "--strict-math", "-o", tmp_path / "model.so")
     model.check(x=x)
 
@@ -104,6 +106,21 @@ def test_an_image_is_read_as_it_lies(tmp_path, target, channels, kernel, stride,
     model = convolution(tmp_path, shape, floats(24, channels, kernel, kernel), attributes, target)
     model.check(x=floats(*shape))
     assert [kernel for kernel in kernels_of(model) if kernel.startswith("transpose_conv")]
+
+
+@pytest.mark.parametrize(
+    ("shape", "attributes"),
+    [
+        ((2, 19, 20, 23), "kernel_shape = [13, 13], pads = [6, 6, 6, 6]"),
+        ((1, 8, 31, 30), "kernel_shape = [9, 7], pads = [1, 3, 4, 0], strides = [2, 1], ceil_mode = 1"),
+        ((1, 5, 9, 14, 8), "kernel_shape = [3, 3, 3], pads = [1, 0, 1, 1, 0, 0], dilations = [1, 2, 1]"),
+    ],
+)
+def test_a_large_window_of_maxima(tmp_path, shape, attributes):
+    result = declared(("?",) * len(shape))
+    Compiled(tmp_path, f"g ({declared(shape)} x) => ({result} y) {{ y = MaxPool<{attributes}>(x) }}").check(
+        x=floats(*shape)
+    )
 
 
 ATTENTION = """g (float[{n},{q},3,24] q, float[{n},{k},3,24] k, float[{n},{k},3,40] v, float[{n},1,{q},{k}] mask)

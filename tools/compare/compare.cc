@@ -187,6 +187,12 @@ class Comparison {
       const Trial part = Neighbourhood(trial, wrong.result, depth, tapped_, unoptimised_);
       fault.pass = BlamePass(part, wrong.allowed, oracle_, options_.compile, options_.threads);
     }
+    driver::CompileOptions strict = options_.compile;
+    if (std::exchange(strict.strict_math, true)) return fault;
+    const absl::StatusOr<Data> results = trial.CompileAndRun(strict, options_.threads);
+    if (!results.ok()) return fault;
+    const absl::StatusOr<std::optional<WrongClaim>> still_wrong = Judge(trial, *results);
+    fault.is_gone_with_strict_math = still_wrong.ok() && !*still_wrong;
     return fault;
   }
 

@@ -44,6 +44,7 @@ struct Fault {
   Allowance allowed;
   bool is_in_meaning = false;       // The unoptimised build differs from the references too.
   std::optional<std::string> pass;  // If it could be found.
+  bool is_gone_with_strict_math = false;
 };
 
 struct Report {

@@ -188,6 +188,7 @@ std::string ToText(const compare::Report& report) {
 std::string ToText(const compare::Fault& fault) {
   std::string cause = "no part of the graph shows it again, so it may depend on timing; try --threads 1";
   if (fault.pass) cause = absl::StrCat("it first shows after ", *fault.pass);
+  if (fault.is_gone_with_strict_math) cause += ", and --strict-math avoids it";
   if (fault.is_in_meaning) cause = "no pass is at fault: the unoptimised build differs from the references too";
   const auto& [error, mean, worst] = fault.difference;
   const bool by_mean = error <= fault.allowed.error;

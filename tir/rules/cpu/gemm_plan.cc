@@ -15,6 +15,7 @@ constexpr int64_t kMostRows = 14;
 constexpr int64_t kMostRowPointers = 8;   // General registers left for rows that are not evenly spaced.
 constexpr int64_t kMostSymbolicRows = 6;  // Each possible remainder is a copy of the tile's code.
 constexpr int64_t kLeastRowsPerBlock = 96;
+constexpr int64_t kRowsPerUnknownBlock = 144;
 constexpr int64_t kLeastRowsPerTeam = 24;
 
 // Times are in the slots of one multiply-add.
@@ -134,9 +135,10 @@ std::optional<int64_t> ChooseBlock(const GemmShape& shape, const CpuModel& cpu, 
   const int64_t b_bytes = shape.k * shape.n * shape.element_bytes;
   if (b_bytes <= room && b_bytes <= shape.a_bytes + shape.m * shape.n * shape.element_bytes) return 1;
   if (shape.is_band) return std::nullopt;
-  const int64_t most_rows = std::max(room / (shape.a_bytes / shape.m), kLeastRowsPerBlock);
+  // A block also takes some time over the rows that it turns out not to have.
   if (MayHaveFewRows(shape))
-    return shape.batch > 1 ? std::nullopt : std::optional(DivideUp(most_rows, choice.tile.rows));
+    return shape.batch > 1 ? std::nullopt : std::optional(DivideUp(kRowsPerUnknownBlock, choice.tile.rows));
+  const int64_t most_rows = std::max(room / (shape.a_bytes / shape.m), kLeastRowsPerBlock);
   const int64_t blocks = choice.teams * std::max<int64_t>((shape.m / choice.teams + most_rows * 3 / 4) / most_rows, 1);
   return blocks == 1 && !shape.m_is_symbolic ? std::nullopt : std::optional(DivideUp(row_tiles, blocks));
 }
