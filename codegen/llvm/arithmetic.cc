@@ -33,10 +33,13 @@ llvm::FastMathFlags MayFuse() {
 Value* FloatExtreme(FunctionBuilder& b, BinaryOp op, Value* x, Value* y) {
   const bool is_min = op == BinaryOp::kMin;
   if (b.is_arm()) return is_min ? b.CreateMinimum(x, y) : b.CreateMaximum(x, y);
-  // This select is one x86 instruction. It passes on a NaN in y, so only x needs a test.
-  if (pattern::match(y, pattern::m_NonNaN())) std::swap(x, y);
+  // This select is one x86 instruction. It passes on a NaN in y, so only x needs a test. That had better not be the
+  // first operand, which in a reduction is the result so far.
+  if (!pattern::match(x, pattern::m_NonNaN())) std::swap(x, y);
   Value* extreme = b.CreateSelect(is_min ? b.CreateFCmpOLT(x, y) : b.CreateFCmpOGT(x, y), x, y);
-  return pattern::match(x, pattern::m_NonNaN()) ? extreme : b.CreateSelect(b.CreateFCmpUNO(x, x), x, extreme);
+  if (pattern::match(x, pattern::m_NonNaN())) return extreme;
+  // Without the fence the two selects would merge into a slower one.
+  return b.CreateSelect(b.CreateFCmpUNO(x, x), x, b.CreateArithmeticFence(extreme, extreme->getType()));
 }
 
 Value* FloatBinary(FunctionBuilder& b, BinaryOp op, Value* x, Value* y) {

@@ -17,6 +17,7 @@ namespace {
 using arith::Range;
 
 constexpr int64_t kLeastBandsPerRow = 6;
+constexpr int64_t kRowsPerCore = 4;
 
 // The starts and extents that differ where a band overhangs a buffer. They become scalars of its kernel.
 class Edges {
@@ -150,7 +151,7 @@ Parts SortStatements(const Stmt& body, const std::vector<Var>& band_scalars) {
 
 // As few as occupy every core, or more while they stay long, so that faster cores can take over some.
 Expr RowsOfBands(const Expr& bands, int64_t outer_count, int64_t cores) {
-  const int64_t wanted = DivideUp(kTasksPerCore * cores, outer_count);
+  const int64_t wanted = DivideUp(kRowsPerCore * cores, outer_count);
   const int64_t needed = std::min(wanted, outer_count >= 2 * cores ? 1 : cores / std::gcd(outer_count, cores));
   return Max(Min(Max(Min(FloorDiv(bands, kLeastBandsPerRow), wanted), needed), bands), 1);
 }

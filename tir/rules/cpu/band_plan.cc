@@ -32,6 +32,7 @@ constexpr double kHandOverInL2 = 8;  // From one core's to another's, as often a
 constexpr double kHandOverBeyondL2 = 12;
 constexpr double kHandOverInMemory = 60;
 constexpr double kForkAndJoin = 3000;
+constexpr double kWaitForLastBand = 0.1;  // In bands, since cores are not equally fast.
 constexpr double kUnevenBands = 1.03;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
@@ -114,7 +115,7 @@ class Model {
     const double rounds = std::ceil(Count(bands) / cpu_.cores);
     const double later = weights + stored <= 1.5 * Room() ? kRereadFromL2 : kRereadBeyondL2;
     const double traffic = weights * (kRereadBeyondL2 + (rounds - 1) * later) + rounds * stored * HandOver(stored);
-    return rounds * Work(bands) + traffic / cpu_.vector_bytes;
+    return (rounds + kWaitForLastBand) * Work(bands) + traffic / cpu_.vector_bytes;
   }
 
   bool AreSmall(const Bands& bands) const { return Footprint(bands) < Room() / 8 && Count(bands) >= 4 * cpu_.cores; }
@@ -228,16 +229,19 @@ class Search {
         cuts.back().length = length;
         return model_.Work(CutIntoBands(kernel_, stages_, cuts)) / static_cast<double>(length);
       };
-      const double repeated = work(1) / work(kOverlappingLength);
-      cuts.back().length = repeated > kMostRepeatedWork ? kOverlappingLength : 1;
+      const int64_t longer = std::min(kOverlappingLength, model_.Guess(ExtentOf(cuts.back())));
+      const double repeated = work(1) / work(longer);
+      cuts.back().length = repeated > kMostRepeatedWork ? longer : 1;
     }
     return std::move(best_);
   }
 
  private:
+  const Expr& ExtentOf(const Cut& cut) const { return ResultOf(stages_.back())->shape[cut.axis]; }
+
   // Of the last cut. Returns whether the search is over.
   bool TryLengths(std::vector<Cut> cuts) {
-    const Expr& extent = ResultOf(stages_.back())->shape[cuts.back().axis];
+    const Expr& extent = ExtentOf(cuts.back());
     for (const int64_t length : LengthsFor(model_.Guess(extent))) {
       cuts.back().length = length;
       Bands bands = CutIntoBands(kernel_, stages_, cuts);

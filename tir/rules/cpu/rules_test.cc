@@ -311,6 +311,10 @@ TEST(CpuRules, LongAttentionAndLargeImagesNeedLittleMemory) {
   }
 }
 
+TEST(CpuRules, ABandHasOneHead) {
+  EXPECT_LE(LargestBytes(Attention(1500, 1500, 6, 64, 64), Avx512(), 0), Avx512().model.l2_bytes / 2);
+}
+
 TEST(CpuRules, BandsOverlapWhereWindowsDo) {
   ExpectSameResultsInBands(InvertedResidual(47, 15, 1));
   ExpectSameResultsInBands(InvertedResidual(64, 21, 2));
