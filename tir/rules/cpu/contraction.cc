@@ -139,8 +139,8 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   const std::vector<Var> reduce = LoopsOf(stage.reduce);
   KILN_RETURN_IF_ERROR(schedule.Reorder(Concat({outer, rows, {contraction.columns.loop}, reduce})));
   KILN_ASSIGN_OR_RETURN(const Var all_rows, schedule.Fuse(rows));
+  const Expr whole_tiles = FloorDiv(schedule.GetLoop(all_rows)->extent, plan.tile.rows);
   KILN_ASSIGN_OR_RETURN(const TileLoops loops, SplitIntoTiles(schedule, all_rows, contraction.columns.loop, plan.tile));
-  KILN_ASSIGN_OR_RETURN(const For all_row_tiles, schedule.GetLoop(loops.row_tile));
   Var row_tile = loops.row_tile;
   size_t serial_loops = 0;
   if (plan.tiles_per_block) {
@@ -182,7 +182,8 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
     KILN_RETURN_IF_ERROR(schedule.Unroll(reduce.back()));
   } else if (weights) {
     KILN_ASSIGN_OR_RETURN(For row_tiles, schedule.GetLoop(row_tile));
-    if (serial_loops > 0) row_tiles.extent = Min(row_tiles.extent, all_row_tiles.extent);
+    // A block may have few rows, and a partial tile is too short to fetch its share.
+    if (plan.blocks_take_turns) row_tiles.extent = Min(row_tiles.extent, Max(whole_tiles, 1));
     Expr panel = 0;
     for (const Dim& dim : NonUnit(contraction.batch)) panel = panel * dim.extent + dim.loop;
     panel = panel * CeilDiv(contraction.columns.extent, plan.tile.columns()) + loops.column_tile;
