@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from tests.random_graphs.graph import Graph, Tensor, declare
+from tests.random_graphs.graph import Graph, Tensor, UnfitError, declare, evaluate
 from tests.random_graphs.steps import filled, spell, step, weight
 
 
@@ -87,6 +87,9 @@ def through_a_sequence(g: Graph) -> list[Tensor]:
     reader = g.choice(["SequenceAt"] * 3 + ["ConcatFromSequence"] * 4 + ["SequenceLength"])
     if reader == "ConcatFromSequence":
         new_axis = int(g.chance(0.3))
+        # ONNX Runtime stacks an empty item with any others, which the standard does not allow.
+        if new_axis and len({item.shape for item in evaluate(chain.nodes, g.tensors)[0][0]}) > 1:
+            raise UnfitError
         chain.then(reader, chain.name, axis=spell(g, chain.axis, chain.x.rank + new_axis), new_axis=new_axis)
     else:
         chain.then(reader, chain.name, *([chain.position(chain.length)] if reader == "SequenceAt" else []))

@@ -340,6 +340,8 @@ def normalize(g: Graph) -> Tensor:
     if op == "BatchNormalization":
         return batch_norm(g, x)
     if op == "InstanceNormalization":
+        if np.prod(x.shape[2:]) == 1:  # The result is the bias, which ONNX Runtime blurs with terms that cancel.
+            raise UnfitError
         return g.add(op, x, weight(g, [x.shape[1]], x), weight(g, [x.shape[1]], x))
     if x.dtype == np.float64:  # The standard takes the statistics in float32, and ONNX Runtime does not.
         raise UnfitError

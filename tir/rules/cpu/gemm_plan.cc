@@ -64,7 +64,7 @@ double Time(const GemmShape& shape, const CpuModel& cpu, TileShape tile, int64_t
       static_cast<double>(full_tiles) * tile_time(tile.rows) + (remainder > 0 ? tile_time(remainder) : 0);
   const auto panels = static_cast<double>(shape.batch * DivideUp(shape.n, tile.columns()));
   const double tasks = panels * static_cast<double>(DivideUp(m, tile.rows));
-  const auto team_size = static_cast<double>(cpu.cores / teams);
+  const double team_size = cpu.cores / static_cast<double>(teams);
   const double share = std::ceil(tasks / team_size) / tasks;
   const double arithmetic = panel * panels * share * (RowsCollide(shape, cpu, tile.rows) ? 1.5 : 1);
 
