@@ -235,11 +235,8 @@ class Graph(random.Random):
         if not scale < 1e4:
             raise UnfitError
         if op not in EXACT:
-            signs = np.asarray(self.numpy.choice([-1, 1], value.shape))
-            # Among few elements, one node's noise could cancel another's in all of them.
-            if (strayed := np.ravel(up - value)).any():
-                furthest = np.abs(strayed).argmax()
-                signs.flat[furthest] = np.sign(strayed[furthest])
+            # An element strays on as it began, or one node's noise could cancel another's in all that a result keeps.
+            signs = np.where(up == value, self.numpy.choice([-1, 1], value.shape), np.sign(up - value))
             noise = NOISE[value.dtype] * signs * (np.abs(value.astype(np.float64)) + max(scale, 1e-2) / 8)
             up, down = np.asarray(up + noise, value.dtype), np.asarray(down - noise, value.dtype)
         tensor = Tensor(name, value, (up, down))
