@@ -94,7 +94,8 @@ def free_names(nodes: Sequence[onnx.NodeProto]) -> list[str]:
 def is_defined(node: onnx.NodeProto, scope: Scope) -> bool:
     """ONNX leaves open what a division by zero gives, and what becomes of a float that an integer cannot hold."""
     if node.op_type in ("Div", "Mod"):
-        return bool(np.all(scope[node.input[1]].value))
+        divisor = scope[node.input[1]]  # Rounding must not bring it to zero either: the twins of x / x hide that.
+        return all(np.all(np.sign(twin) * np.sign(divisor.value) > 0) for twin in divisor.twins)
     if node.op_type == "Cast":
         x, to = scope[node.input[0]].value, helper.tensor_dtype_to_np_dtype(node.attribute[0].i)
         if x.dtype.kind == "f" and to.kind in "iu":
