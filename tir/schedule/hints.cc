@@ -50,10 +50,10 @@ absl::Status Schedule::PrefetchAt(const Var& loop, const Buffer& buffer, std::ve
   KILN_ASSIGN_OR_RETURN(const Site site, FindLoop(func_, loop));
   For changed = site.loop();
   if (changed.kind == LoopKind::kVectorized) return Error("cannot prefetch in the vectorized loop `", loop.name(), "`");
-  if (!Reads(changed.body, buffer) || Allocates(changed.body, buffer) ||
+  if (!ReadsOrWrites(func_.body, buffer) || Allocates(changed.body, buffer) ||
       static_cast<int>(indices.size()) != buffer.rank()) {
-    return Error("cannot prefetch `", buffer->name, "`: `", loop.name(),
-                 "` must read it from outside, with as many indices");
+    return Error("cannot prefetch `", buffer->name, "`: it must be used, come from outside `", loop.name(),
+                 "`, and have as many indices");
   }
   changed.body = MakeSeq({Prefetch{buffer, std::move(indices)}, changed.body});
   func_.body = Replace(func_.body, site.stmt, changed);

@@ -122,6 +122,50 @@ absl::Status PrefetchWeights(Schedule& schedule, const Stage& stage, const Buffe
   return absl::OkStatus();
 }
 
+// A tensor whose rows lie one after the other, and which is too large to be in the cache.
+struct Stream {
+  Buffer buffer;
+  int64_t row_size;
+};
+
+std::vector<Stream> FindStreams(const Schedule& schedule, const Stage& stage, const Contraction& contraction,
+                                const GemmShape& shape, const CpuModel& cpu) {
+  std::vector<Stream> streams;
+  const auto add = [&](const Buffer& buffer, int64_t row_size) {
+    const bool is_large = shape.m * row_size * buffer->dtype.bytes() > cpu.l2_bytes * cpu.cores;
+    if (is_large && std::ranges::count(schedule.func().params, buffer) > 0) streams.push_back({buffer, row_size});
+  };
+  if (shape.batch > 1 || shape.is_band) return streams;
+  if (shape.even_rows == 0 && shape.a_row_stride == shape.k * contraction.row_input.buffer->dtype.bytes())
+    add(contraction.row_input.buffer, shape.k);
+  add(stage.result.buffer, shape.n);
+  const std::optional<Stage> epilogue = ConsumerOf(schedule, stage);
+  if (!epilogue) return streams;
+  const Expr& offset = std::ranges::find(epilogue->inputs, stage.result.buffer, &Operand::buffer)->offset;
+  for (const Operand& operand : Concat({epilogue->inputs, {epilogue->result}})) {
+    if (operand.offset == offset) add(operand.buffer, shape.n);
+  }
+  return streams;
+}
+
+// A tile touches a short piece of many rows, which the processor does not foresee. So while a row of tiles sweeps the
+// panels, it fetches the next one's rows in order.
+absl::Status PrefetchStreams(Schedule& schedule, const Stage& stage, const std::vector<Stream>& streams,
+                             const Var& block, const Var& panel, const GemmShape& shape, TileShape tile) {
+  const Dims reduce = NonUnit(stage.reduce);
+  if (reduce.size() != 1) return absl::OkStatus();
+  const int64_t steps = DivideUp(shape.n, tile.columns()) * shape.k;
+  for (const auto& [buffer, row_size] : streams) {
+    const int64_t per_step = DivideUp(tile.rows * row_size, steps);
+    std::vector<Expr> position(buffer.rank(), 0);
+    for (int64_t offset = 0; offset < per_step; offset += kLineBytes / buffer->dtype.bytes()) {
+      position.back() = (block + 1) * (tile.rows * row_size) + (panel * shape.k + reduce[0].loop) * per_step + offset;
+      KILN_RETURN_IF_ERROR(schedule.PrefetchAt(reduce[0].loop, buffer, position));
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const CpuModel& cpu) {
@@ -130,6 +174,8 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   shape.shares_panels = !shape.packs_panels && HasFlag(schedule.func(), kSharesWeights);
   shape.is_band = HasFlag(schedule.func(), kIsBand);
   const GemmPlan plan = PlanGemm(shape, cpu);
+
+  const std::vector<Stream> streams = FindStreams(schedule, stage, contraction, shape, cpu);
 
   std::vector<Var> rows = LoopsOf(contraction.rows);
   if (rows.empty()) {
@@ -188,6 +234,10 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
     for (const Dim& dim : NonUnit(contraction.batch)) panel = panel * dim.extent + dim.loop;
     panel = panel * CeilDiv(contraction.columns.extent, plan.tile.columns()) + loops.column_tile;
     KILN_RETURN_IF_ERROR(PrefetchWeights(schedule, stage, *weights, panel, row_tiles, shape.m, plan.tile, cpu));
+  }
+  if (plan.tiles_per_block == 1) {
+    KILN_RETURN_IF_ERROR(
+        PrefetchStreams(schedule, stage, streams, outer[outer.size() - 2], loops.column_tile, shape, plan.tile));
   }
   if (!has_copy || packing_loop != row_tile) outer.push_back(row_tile);
   outer.erase(outer.begin(), outer.begin() + static_cast<ptrdiff_t>(serial_loops));

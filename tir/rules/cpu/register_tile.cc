@@ -13,6 +13,8 @@ namespace {
 // Operations in a whole unrolled epilogue. Beyond this it spills, and is slow to compile.
 constexpr int64_t kLongestUnrolledEpilogue = 200;
 
+}  // namespace
+
 std::optional<Stage> ConsumerOf(const Schedule& schedule, const Stage& producer) {
   for (const std::string& block : schedule.Blocks()) {
     const absl::StatusOr<Stage> stage = Stage::Of(schedule, block);
@@ -21,8 +23,6 @@ std::optional<Stage> ConsumerOf(const Schedule& schedule, const Stage& producer)
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 int64_t LanesFor(const Stage& stage, const Dim& columns, const CpuModel& cpu) {
   return std::min<int64_t>(stage.Lanes(cpu), EnoughLanes(Estimate(columns.extent)));

@@ -4,6 +4,7 @@
 // takes its epilogue before it is stored.
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -25,6 +26,9 @@ struct TileLoops {
 
   std::vector<Var> inner() const { return {row, vector, lane}; }
 };
+
+// The element-wise stage that may become the tile's epilogue.
+std::optional<Stage> ConsumerOf(const Schedule& schedule, const Stage& producer);
 
 // The lanes of a register, or fewer when the axis cannot fill one.
 int64_t LanesFor(const Stage& stage, const Dim& columns, const CpuModel& cpu);
