@@ -1,25 +1,36 @@
 load("//third_party/bazel:rules.bzl", "kiln_library", "kiln_test")
 
+# A part of the runtime's public header.
+exports_files(
+    ["value.h"],
+    visibility = ["//runtime:__pkg__"],
+)
+
 kiln_library(
     name = "ffi",
     srcs = [
         "artifact.cc",
+        "bundle.cc",
         "checksum.cc",
         "dtype.cc",
         "error.cc",
         "metadata.cc",
         "narrow_types.cc",
+        "records.h",
         "value_type.cc",
+        "weights_pack.cc",
     ],
     hdrs = [
         "abi.h",
         "artifact.h",
+        "bundle.h",
         "checksum.h",
         "dtype.h",
         "error.h",
         "metadata.h",
         "value.h",
         "value_type.h",
+        "weights_pack.h",
     ],
     pch = None,
     visibility = ["//:ffi_users"],
@@ -30,9 +41,11 @@ kiln_test(
     name = "ffi_test",
     srcs = [
         "artifact_test.cc",
+        "bundle_test.cc",
         "dtype_test.cc",
         "error_test.cc",
         "metadata_test.cc",
+        "weights_pack_test.cc",
     ],
     pch = None,
     deps = [":ffi"],

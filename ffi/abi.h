@@ -69,12 +69,19 @@ struct KilnContext {
   int32_t (*output_value)(KilnContext* context, int32_t index, const KilnAny* value);
 };
 
-// The type of the exported symbols `__kiln_entry_<index>`. `args` are the inputs, which the caller has already checked
+// The code of an entry. `args` are the inputs, which the caller has already checked
 // against the metadata (kind, element type, device, rank, fixed extents, equal symbols, bounds), items included.
 // Tensors are contiguous, and those of the host have no byte offset and are aligned to their element. Nothing that the
 // entry writes, whether an output or an input that is marked as in place, shares memory with another argument. The
 // entry must give every output a value. Returns nonzero on failure, once an error has been recorded.
 typedef int32_t (*KilnEntry)(KilnContext* context, const void* weights, const KilnAny* args, int32_t count);
+
+// All that an artifact exports to the runtime.
+struct KilnLinkedModel {
+  const void* payload;       // As ffi/artifact.h describes it.
+  const KilnEntry* entries;  // Those of the metadata, and then those of each of its higher levels.
+  int64_t entry_count;
+};
 
 #ifdef __cplusplus
 }

@@ -1,32 +1,16 @@
 #include "ffi/artifact.h"
 
-#include <algorithm>
-#include <bit>
-#include <cstring>
 #include <optional>
 #include <utility>
 
 #include "ffi/checksum.h"
+#include "ffi/records.h"
 
 namespace kiln::ffi {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "headers are copied as they lie in memory");
-
 constexpr uint64_t kPayloadMagic = 0x4441'4f4c'4e4c'494b;  // "KILNLOAD"
 constexpr uint64_t kTrailerMagic = 0x4c49'4154'4e4c'494b;  // "KILNTAIL"
-
-template <typename Record>
-std::string BytesOf(const Record& record) {
-  return {reinterpret_cast<const char*>(&record), sizeof(record)};
-}
-
-template <typename Record>
-Record ReadAt(const void* address) {
-  Record record;
-  std::memcpy(&record, address, sizeof(record));
-  return record;
-}
 
 bool Fits(uint64_t offset, uint64_t size, uint64_t limit) { return offset <= limit && size <= limit - offset; }
 
@@ -61,9 +45,38 @@ Result<Payload> ParsePayload(const char* start, uint64_t limit) {
   return Payload{std::move(*metadata), {start + header.weights_offset, header.weights_bytes}};
 }
 
-}  // namespace
+Error NoPayload() { return {kKilnArtifactError, "not a Kiln artifact, or one that was truncated or stripped"}; }
 
-std::string EntrySymbol(size_t index) { return "__kiln_entry_" + std::to_string(index); }
+// Cuts `file` down to what the trailer describes, which is all of it unless the payload lies within the library.
+std::string_view WithoutSurroundings(std::string_view file, Container container) {
+  if (container == Container::kElf || container == Container::kWebAssembly) return file;
+  const size_t start = file.find(BytesOf(kPayloadMagic) + BytesOf(uint64_t{kFormatVersion}));
+  if (!Fits(start, sizeof(PayloadHeader), file.size())) return {};
+  const auto header = ReadAt<PayloadHeader>(file.data() + start);
+  return file.substr(start, header.weights_offset + header.weights_bytes + sizeof(Trailer));
+}
+
+Result<Payload> Parse(std::string_view file, bool checks_weights) {
+  const std::optional<Container> container = ContainerOf(file);
+  if (!container) return Error{kKilnArtifactError, "not a Kiln artifact"};
+  file = WithoutSurroundings(file, *container);
+  if (file.size() <= sizeof(Trailer)) return NoPayload();
+  const size_t body_bytes = file.size() - sizeof(Trailer);
+  const auto trailer = ReadAt<Trailer>(file.data() + body_bytes);
+  if (trailer.magic != kTrailerMagic) return NoPayload();
+  if (MaybeError error = CheckVersion(trailer.version)) return *error;
+  if (!Fits(trailer.payload_offset, trailer.payload_bytes, body_bytes)) return Damaged("a part of it is missing");
+  if (Checksum::Of(file.substr(0, trailer.payload_offset)) != trailer.library_checksum) {
+    return Damaged("its code fails the checksum");
+  }
+  Result<Payload> payload = ParsePayload(file.data() + trailer.payload_offset, trailer.payload_bytes);
+  if (payload.ok() && checks_weights && Checksum::Of(payload->weights) != trailer.weights_checksum) {
+    return Damaged("its weights fail the checksum");
+  }
+  return payload;
+}
+
+}  // namespace
 
 std::string EncodePayloadPrefix(const Metadata& metadata, uint64_t weights_bytes) {
   const std::string encoded = EncodeMetadata(metadata);
@@ -91,30 +104,17 @@ std::string EncodeTrailer(std::string_view library, uint64_t payload_bytes, uint
   });
 }
 
-bool LooksLikeArtifact(std::string_view file) { return file.starts_with("\177ELF"); }
-
-Result<Payload> ParseArtifact(std::string_view file) {
-  if (!LooksLikeArtifact(file)) return Error{kKilnArtifactError, "not a Kiln artifact"};
-  const size_t body_bytes = file.size() - std::min(file.size(), sizeof(Trailer));
-  const Trailer trailer = body_bytes > 0 ? ReadAt<Trailer>(file.data() + body_bytes) : Trailer{};
-  if (trailer.magic != kTrailerMagic) {
-    return Error{kKilnArtifactError, "not a Kiln artifact, or one that was truncated or stripped"};
-  }
-  if (MaybeError error = CheckVersion(trailer.version)) return *error;
-  if (!Fits(trailer.payload_offset, trailer.payload_bytes, body_bytes)) return Damaged("a part of it is missing");
-  if (Checksum::Of(file.substr(0, trailer.payload_offset)) != trailer.library_checksum) {
-    return Damaged("its code fails the checksum");
-  }
-  return ParsePayload(file.data() + trailer.payload_offset, trailer.payload_bytes);
+std::optional<Container> ContainerOf(std::string_view file) {
+  if (file.starts_with("\177ELF")) return Container::kElf;
+  if (file.starts_with("\xcf\xfa\xed\xfe")) return Container::kMachO;
+  if (file.starts_with(std::string_view("\0asm", 4))) return Container::kWebAssembly;
+  if (file.starts_with("!<arch>\n")) return Container::kStaticLibrary;
+  return std::nullopt;
 }
 
-Result<Payload> ParseArtifactAndWeights(std::string_view file) {
-  Result<Payload> payload = ParseArtifact(file);
-  if (!payload.ok()) return payload;
-  const auto trailer = ReadAt<Trailer>(file.data() + file.size() - sizeof(Trailer));
-  if (Checksum::Of(payload->weights) != trailer.weights_checksum) return Damaged("its weights fail the checksum");
-  return payload;
-}
+Result<Payload> ParseArtifact(std::string_view file) { return Parse(file, /*checks_weights=*/false); }
+
+Result<Payload> ParseArtifactAndWeights(std::string_view file) { return Parse(file, /*checks_weights=*/true); }
 
 Result<Payload> ParseLoadedPayload(const void* address) {
   return ParsePayload(static_cast<const char*>(address), UINT64_MAX);

@@ -3,13 +3,17 @@
 //   library | padding | PayloadHeader, metadata, padding, weights | Trailer
 //                     ^-------------------payload-----------------^
 //
-// The library is an ordinary ELF shared object. Its last PT_LOAD segment is patched after linking to map the payload
-// read-only at the exported symbol `__kiln_payload`. The trailer locates the payload without knowledge of ELF, so an
-// artifact is checked before it is loaded, and can be inspected on any machine. Integers are little-endian.
+// The trailer locates the payload without knowledge of the library's format, so an artifact is checked before it is
+// loaded, and can be inspected on any machine. Integers are little-endian.
+//
+//   ELF             The last PT_LOAD segment is patched after linking to map the payload read-only.
+//   WebAssembly     The padding and all that follows it are the last custom section.
+//   Mach-O, static  Nothing may follow these, so the payload and the trailer are constant data within them.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,11 +22,8 @@
 
 namespace kiln::ffi {
 
-inline constexpr char kPayloadSymbol[] = "__kiln_payload";
+inline constexpr char kModelSymbol[] = "__kiln_model";  // A KilnLinkedModel.
 inline constexpr char kShimSymbol[] = "__tvm_ffi_main";
-
-// "__kiln_entry_<index>", a KilnEntry.
-std::string EntrySymbol(size_t index);
 
 // The file offset of the payload is a multiple of the largest page size among the targets.
 inline constexpr uint64_t kPayloadAlignment = 64 * 1024;
@@ -51,7 +52,7 @@ struct Trailer {
 // The part of the payload that precedes the weights, padding included.
 std::string EncodePayloadPrefix(const Metadata& metadata, uint64_t weights_bytes);
 
-// `library` is all that precedes the payload: already patched, and padded to kPayloadAlignment.
+// `library` is all that precedes the payload: already patched and padded. It is empty if the payload lies within it.
 std::string EncodeTrailer(std::string_view library, uint64_t payload_bytes, uint64_t weights_checksum);
 
 struct Payload {
@@ -59,8 +60,10 @@ struct Payload {
   std::string_view weights;
 };
 
-// Whether `file` starts as an artifact does, and so is not a model.
-bool LooksLikeArtifact(std::string_view file);
+enum class Container : uint8_t { kElf, kMachO, kWebAssembly, kStaticLibrary };
+
+// Going by the start of `file`.
+std::optional<Container> ContainerOf(std::string_view file);
 
 // Checks the bytes of a whole file and finds its payload. Does not touch the weights, so `file` is best mapped.
 Result<Payload> ParseArtifact(std::string_view file);
@@ -68,7 +71,7 @@ Result<Payload> ParseArtifact(std::string_view file);
 // The same, but it also reads the weights and checks them.
 Result<Payload> ParseArtifactAndWeights(std::string_view file);
 
-// For a library that is already loaded, given the address of its `__kiln_payload`.
+// For a library that is already loaded, given its KilnLinkedModel's `payload`.
 Result<Payload> ParseLoadedPayload(const void* address);
 
 }  // namespace kiln::ffi

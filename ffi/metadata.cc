@@ -54,6 +54,15 @@ void ForEachField(Structure& s, auto field) {
     field(5, s.arena_expression);
     field(6, s.weight_bytes);
     field(7, s.calls);
+    field(8, s.max_arena_bytes);
+  } else if constexpr (std::same_as<Type, Level>) {
+    field(1, s.target);
+    field(2, s.cpu_features);
+    field(3, s.entries);
+  } else if constexpr (std::same_as<Type, SeparateWeights>) {
+    field(1, s.code_fingerprint);
+    field(2, s.bytes);
+    field(3, s.recipe);
   } else {
     field(kMinReaderVersionTag, s.min_reader_version);
     field(2, s.context_functions);
@@ -61,6 +70,8 @@ void ForEachField(Structure& s, auto field) {
     field(4, s.triple);
     field(5, s.cpu_features);
     field(6, s.entries);
+    field(7, s.higher_levels);
+    field(8, s.separate_weights);
   }
 }
 
@@ -145,6 +156,11 @@ bool IsWellFormed(const ValueType& type) {
 }
 
 bool IsWellFormed(const ValueInfo& info) { return IsWellFormed(info.type); }
+
+bool IsWellFormed(const Metadata& metadata) {
+  return std::ranges::all_of(metadata.higher_levels,
+                             [&](const Level& level) { return level.entries.size() == metadata.entries.size(); });
+}
 
 // Nothing is reserved ahead, and each item of a list takes two bytes or more, so memory follows the input's size. Types
 // alone can nest, and `types` counts those that lie around `value`.

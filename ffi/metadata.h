@@ -41,7 +41,22 @@ struct EntryInfo {
   std::optional<int64_t> arena_bytes;  // When static.
   std::string arena_expression;
   int64_t weight_bytes = 0;
-  std::vector<KernelCall> calls;  // Indexed by the argument of KilnContext::mark.
+  std::vector<KernelCall> calls;           // Indexed by the argument of KilnContext::mark.
+  std::optional<int64_t> max_arena_bytes;  // For any inputs within their bounds.
+};
+
+// The same entries over the same weights, compiled again for a CPU with more features.
+struct Level {
+  std::string target;
+  std::vector<std::string> cpu_features;
+  std::vector<EntryInfo> entries;
+};
+
+// What an artifact asks of the weights that it does not hold.
+struct SeparateWeights {
+  int64_t code_fingerprint = 0;
+  int64_t bytes = 0;
+  std::string recipe;  // What the compiler needs to lay out other weights in the same way.
 };
 
 struct Metadata {
@@ -53,6 +68,8 @@ struct Metadata {
   // The code uses none of KilnContext's functions but this many at its start. A count, unlike a size in bytes, is the
   // same on the compiling machine and the target.
   int64_t context_functions = kKilnContextFunctions;
+  std::vector<Level> higher_levels;  // Lowest first.
+  std::optional<SeparateWeights> separate_weights;
 };
 
 std::string EncodeMetadata(const Metadata& metadata);

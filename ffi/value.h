@@ -3,6 +3,7 @@
 #pragma once
 
 #include <dlpack/dlpack.h>
+#include <stddef.h>
 #include <stdint.h>
 
 // What a value is. The numbers are tvm-ffi's type indices, where it has one with the same meaning.
@@ -44,6 +45,16 @@ typedef enum {
   kKilnOptionalType = 3,  // kKilnNone, or the item itself.
   kKilnHandleType = 4,    // A pointer that only the host's functions look into.
 } KilnTypeKind;
+
+// Where tensors get their memory. `allocate` returns null if there is none, and `deallocate` gets the same size back.
+typedef struct {
+  void* user;
+  void* (*allocate)(void* user, size_t bytes, size_t alignment);
+  void (*deallocate)(void* user, void* block, size_t bytes);
+} KilnAllocator;
+
+// A model that is part of the program. The header that comes with a static artifact declares one.
+typedef struct KilnLinkedModel KilnLinkedModel;
 
 // Later versions may add kinds.
 typedef enum {

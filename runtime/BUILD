@@ -1,51 +1,109 @@
-load("//third_party/bazel:rules.bzl", "kiln_binary", "kiln_library", "kiln_test")
+load("//runtime/standalone:standalone.bzl", "standalone_binary", "standalone_object")
+load("//third_party/bazel:configurations.bzl", "sanitized_tests")
+load("//third_party/bazel:rules.bzl", "kiln_library", "kiln_test")
 
-_SRCS = [
-    "entry_infos.cc",
-    "entry_infos.h",
-    "kiln_runtime.cc",
-]
-
-_DEPS = [
-    "//ffi",
-    "//runtime/core:model",
-    "//runtime/core:session",
-    "//runtime/cpu",
-    "//third_party:dlpack",
-]
-
+# For Kiln's own tools, which have a C++ library anyway.
 kiln_library(
     name = "runtime",
-    srcs = _SRCS,
+    srcs = [
+        "entry_infos.cc",
+        "entry_infos.h",
+        "kiln_runtime.cc",
+    ],
     hdrs = ["kiln_runtime.h"],
     pch = None,
     visibility = ["//:runtime_users"],
-    deps = _DEPS,
+    deps = [
+        "//ffi",
+        "//runtime/core:model",
+        "//runtime/core:session",
+        "//runtime/cpu",
+        "//third_party:dlpack",
+    ],
 )
 
-kiln_binary(
-    name = "libkiln_runtime.so",
-    srcs = _SRCS + ["kiln_runtime.h"],
-    additional_linker_inputs = ["exports.lds"],
-    linkopts = ["-Wl,--version-script=$(location exports.lds),-soname=libkiln_runtime.so"],
-    linkshared = True,
-    pch = None,
+standalone_object(
+    name = "object",
+    library = ":runtime",
+    symbols = "Kiln*",
+)
+
+# Applications get one C header, with ffi's part written into it.
+genrule(
+    name = "c_header",
+    srcs = [
+        "kiln_runtime.h",
+        "//ffi:value.h",
+    ],
+    outs = ["include/kiln/runtime.h"],
+    cmd = """
+sed '1,/^$$/d; /^#include/d' $(location //ffi:value.h) >$@.values
+sed -e '/ffi\\/value.h/{' -e 'r $@.values' -e 'd' -e '}' $(location kiln_runtime.h) | cat -s >$@
+rm $@.values
+""",
+)
+
+genrule(
+    name = "cxx_header",
+    srcs = ["runtime.hpp"],
+    outs = ["include/kiln/runtime.hpp"],
+    cmd = "cp $< $@",
+)
+
+filegroup(
+    name = "headers",
+    srcs = [
+        ":c_header",
+        ":cxx_header",
+    ],
+    visibility = ["//:tools_users"],
+)
+
+cc_library(
+    name = "kiln_runtime",
+    srcs = [":object"],
+    hdrs = [":headers"],
+    includes = ["include"],
+    linkstatic = True,
     visibility = ["//visibility:public"],
-    deps = _DEPS,
+    deps = ["//third_party:dlpack"],
+)
+
+standalone_binary(
+    name = "libkiln_runtime.so",
+    srcs = [":object"],
+    linkopts = ["-Wl,-soname=libkiln_runtime.so,--strip-all"],
+    linkshared = True,
+    visibility = ["//visibility:public"],
 )
 
 kiln_test(
     name = "runtime_test",
     srcs = [
         "kiln_runtime_test.cc",
+        "loading_test.cc",
+        "stress_test.cc",
         "values_test.cc",
     ],
+    data = [":libkiln_runtime.so"],
     # The test counts the runtime's calls of these.
     linkopts = ["-Wl,--wrap=_Znwm,--wrap=aligned_alloc"],
     pch = None,
     deps = [
         ":runtime",
         "//ffi",
+        "//runtime/testing",
+    ],
+)
+
+sanitized_tests(test = "runtime_test")
+
+kiln_test(
+    name = "wrapper_test",
+    srcs = ["wrapper_test.cc"],
+    pch = None,
+    deps = [
+        ":kiln_runtime",
         "//runtime/testing",
     ],
 )

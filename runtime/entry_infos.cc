@@ -10,6 +10,7 @@ EntryInfos::EntryInfos(const ffi::Metadata& metadata) {
         .output_count = static_cast<int32_t>(entry.outputs.size()),
         .inputs = Describe(entry.inputs),
         .outputs = Describe(entry.outputs),
+        .max_arena_bytes = entry.max_arena_bytes.value_or(-1),
     });
   }
 }

@@ -1,6 +1,8 @@
 #include "runtime/kiln_runtime.h"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstring>
 #include <memory>
@@ -23,11 +25,17 @@ namespace {
 
 constexpr int32_t kMaxThreads = 4096;
 constexpr uint32_t kMaxOptionsBytes = 4096;
+constexpr int64_t kMaxSpinMicroseconds = 3'600'000'000;
 
-thread_local std::string last_error;
+// A string would have a destructor, which would keep the library loaded for as long as its thread lives.
+thread_local std::array<char, 2048> last_error;
 
-KilnStatus Report(ffi::Error error) {
-  last_error = std::move(error.message);
+// Of a message that is too long, the middle goes: it is a list or a path, and the cause comes last.
+KilnStatus Report(const ffi::Error& error) {
+  constexpr size_t kKept = (sizeof(last_error) - 4) / 2;
+  std::string message = error.message;
+  if (message.size() >= last_error.size()) message.replace(kKept, message.size() - 2 * kKept, "...");
+  std::memcpy(last_error.data(), message.c_str(), message.size() + 1);
   return error.kind;
 }
 
@@ -51,12 +59,40 @@ ffi::Result<Options> ReadOptions(const Options* given) {
   return options;
 }
 
-ffi::Result<std::shared_ptr<ThreadPool>> MakePool(int32_t threads) {
+ffi::Result<std::shared_ptr<ThreadPool>> MakePool(int32_t threads, int64_t spin_microseconds = 0) {
   if (threads < 0 || threads > kMaxThreads) {
     return ffi::Error{kKilnUsageError,
                       "expected up to " + std::to_string(kMaxThreads) + " threads, got " + std::to_string(threads)};
   }
-  return std::make_shared<ThreadPool>(threads > 0 ? threads : DefaultThreadCount());
+  if (spin_microseconds < KILN_NO_SPIN || spin_microseconds > kMaxSpinMicroseconds) {
+    return ffi::Error{kKilnUsageError, "`spin_microseconds` must be KILN_NO_SPIN, or up to an hour"};
+  }
+  const int64_t spin =
+      spin_microseconds == 0 ? ThreadPool::kDefaultSpinNanoseconds : std::max<int64_t>(spin_microseconds, 0) * 1000;
+  return std::make_shared<ThreadPool>(threads > 0 ? threads : DefaultThreadCount(), spin);
+}
+
+// Without a lock, which a fork could leave held.
+std::atomic<std::shared_ptr<ThreadPool>*> default_pool = nullptr;
+
+std::shared_ptr<ThreadPool> DefaultPool() {
+  std::shared_ptr<ThreadPool>* existing = default_pool.load();
+  if (existing != nullptr) return *existing;
+  auto made = std::make_unique<std::shared_ptr<ThreadPool>>(*MakePool(0));
+  return default_pool.compare_exchange_strong(existing, made.get()) ? *made.release() : *existing;
+}
+
+// Its threads must end before their code is unloaded. At exit, sessions that are still running keep it.
+[[gnu::destructor]] void ReleaseDefaultPool() { delete default_pool.exchange(nullptr); }
+
+ffi::Result<PackSource> ReadPackSource(const KilnModelOptions* given) {
+  const ffi::Result<KilnModelOptions> options = ReadOptions(given);
+  if (!options.ok()) return options.error();
+  if (options->weights == nullptr && options->weights_bytes == 0) return PackSource{options->weights_path};
+  if (options->weights == nullptr || options->weights_path != nullptr) {
+    return ffi::Error{kKilnUsageError, "set `weights_path`, or else `weights` and `weights_bytes`"};
+  }
+  return PackSource{.bytes = std::string_view(static_cast<const char*>(options->weights), options->weights_bytes)};
 }
 
 ffi::Result<size_t> FindEntry(const std::vector<ffi::EntryInfo>& entries, const char* name) {
@@ -96,23 +132,58 @@ struct KilnSession {
   KilnModel model;
   std::shared_ptr<runtime::ThreadPool> pool;
   size_t entry;
-  runtime::Session session{model.shared->model->entry(entry), *pool};
+  KilnAllocator allocator;
+  runtime::Session session{model.shared->model->entry(entry), *pool, allocator.allocate ? &allocator : nullptr};
+  std::atomic<bool> is_running = false;
   std::vector<KilnAny> tensor_arguments;
   std::vector<KilnCallProfile> profile;
 };
 
-int32_t KilnVersion() { return KILN_VERSION; }
+namespace kiln::runtime {
+namespace {
 
-const char* KilnLastError() { return runtime::last_error.c_str(); }
-
-KilnStatus KilnModelLoad(const char* path, KilnModel** model) {
+KilnStatus LoadModel(const void* source, const KilnModelOptions* options, KilnModel** model, const auto& load) {
   if (model != nullptr) *model = nullptr;
-  if (path == nullptr || model == nullptr) return runtime::Misuse("KilnModelLoad got a null argument");
-  auto loaded = runtime::Model::Load(path);
-  if (!loaded.ok()) return runtime::Report(loaded.error());
-  *model = new KilnModel{std::make_shared<runtime::DescribedModel>(std::move(*loaded))};
+  if (source == nullptr || model == nullptr) return Misuse("cannot load a model: an argument is null");
+  const ffi::Result<PackSource> pack = ReadPackSource(options);
+  Model::Loaded loaded = pack.ok() ? load(*pack) : pack.error();
+  if (!loaded.ok()) return Report(loaded.error());
+  *model = new KilnModel{std::make_shared<DescribedModel>(std::move(*loaded))};
   return 0;
 }
+
+KilnStatus RunAlone(KilnSession& session, const auto& run) {
+  if (session.is_running.exchange(true, std::memory_order_acquire)) {
+    return Misuse("the session is running already; give each thread a session of its own");
+  }
+  const ffi::MaybeError error = run();
+  session.is_running.store(false, std::memory_order_release);
+  return error ? Report(*error) : 0;
+}
+
+}  // namespace
+}  // namespace kiln::runtime
+
+int32_t KilnVersion() { return KILN_VERSION; }
+
+const char* KilnLastError() { return runtime::last_error.data(); }
+
+KilnStatus KilnModelLoad(const char* path, const KilnModelOptions* options, KilnModel** model) {
+  return runtime::LoadModel(path, options, model, [&](const auto& pack) { return runtime::Model::Load(path, pack); });
+}
+
+KilnStatus KilnModelLoadFromMemory(const void* artifact, size_t bytes, const KilnModelOptions* options, KilnModel** model) {
+  return runtime::LoadModel(artifact, options, model, [&](const auto& pack) {
+    return runtime::Model::LoadCopy({static_cast<const char*>(artifact), bytes}, pack);
+  });
+}
+
+KilnStatus KilnModelLoadLinked(const KilnLinkedModel* linked, const KilnModelOptions* options, KilnModel** model) {
+  return runtime::LoadModel(linked, options, model,
+                            [&](const auto& pack) { return runtime::Model::Adopt(*linked, nullptr, pack); });
+}
+
+const char* KilnModelTarget(const KilnModel* model) { return model ? model->shared->model->metadata().target.c_str() : nullptr; }
 
 void KilnModelFree(KilnModel* model) { delete model; }
 
@@ -129,7 +200,7 @@ KilnStatus KilnThreadPoolCreate(const KilnThreadPoolOptions* options, KilnThread
   *pool = nullptr;
   const auto chosen = runtime::ReadOptions(options);
   if (!chosen.ok()) return runtime::Report(chosen.error());
-  const auto made = runtime::MakePool(chosen->threads);
+  const auto made = runtime::MakePool(chosen->threads, chosen->spin_microseconds);
   if (!made.ok()) return runtime::Report(made.error());
   *pool = new KilnThreadPool{*made};
   return 0;
@@ -145,9 +216,14 @@ KilnStatus KilnSessionCreate(const KilnModel* model, const KilnSessionOptions* o
   if (chosen->pool != nullptr && chosen->threads != 0) return runtime::Misuse("set `threads` or `pool`, not both");
   const auto entry = runtime::FindEntry(model->shared->model->metadata().entries, chosen->entry);
   if (!entry.ok()) return runtime::Report(entry.error());
-  const auto pool = chosen->pool != nullptr ? chosen->pool->shared : runtime::MakePool(chosen->threads);
+  const KilnAllocator allocator = chosen->allocator != nullptr ? *chosen->allocator : KilnAllocator{};
+  if (chosen->allocator != nullptr && (allocator.allocate == nullptr || allocator.deallocate == nullptr)) {
+    return runtime::Misuse("an allocator needs both `allocate` and `deallocate`");
+  }
+  const auto pool = chosen->threads != 0 ? runtime::MakePool(chosen->threads)
+                                         : chosen->pool != nullptr ? chosen->pool->shared : runtime::DefaultPool();
   if (!pool.ok()) return runtime::Report(pool.error());
-  *session = new KilnSession{.model = *model, .pool = *pool, .entry = *entry};
+  *session = new KilnSession{.model = *model, .pool = *pool, .entry = *entry, .allocator = allocator};
   return 0;
 }
 
@@ -164,11 +240,13 @@ KilnStatus KilnSessionRun(KilnSession* session, const DLTensor* inputs, int32_t 
   if (session == nullptr || !runtime::IsArray(inputs, input_count) || !runtime::IsArray(outputs, output_count)) {
     return runtime::Misuse("KilnSessionRun got a null argument or a negative count");
   }
-  std::vector<KilnAny>& values = session->tensor_arguments;
-  values.clear();
-  for (int32_t i = 0; i < input_count; ++i) values.push_back(runtime::AsValue(inputs[i]));
-  for (int32_t i = 0; i < output_count; ++i) values.push_back(runtime::AsValue(outputs[i]));
-  return KilnSessionRunValues(session, values.data(), input_count, values.data() + input_count, output_count);
+  return runtime::RunAlone(*session, [&] {
+    std::vector<KilnAny>& values = session->tensor_arguments;
+    values.clear();
+    for (int32_t i = 0; i < input_count; ++i) values.push_back(runtime::AsValue(inputs[i]));
+    for (int32_t i = 0; i < output_count; ++i) values.push_back(runtime::AsValue(outputs[i]));
+    return session->session.Run(std::span(values).first(input_count), std::span(values).last(output_count));
+  });
 }
 
 KilnStatus KilnSessionRunValues(KilnSession* session, const KilnAny* inputs, int32_t input_count,
@@ -176,8 +254,7 @@ KilnStatus KilnSessionRunValues(KilnSession* session, const KilnAny* inputs, int
   if (session == nullptr || !runtime::IsArray(inputs, input_count) || !runtime::IsArray(outputs, output_count)) {
     return runtime::Misuse("KilnSessionRunValues got a null argument or a negative count");
   }
-  ffi::MaybeError error = session->session.Run({inputs, inputs + input_count}, {outputs, outputs + output_count});
-  return error ? runtime::Report(std::move(*error)) : 0;
+  return runtime::RunAlone(*session, [&] { return session->session.Run({inputs, inputs + input_count}, {outputs, outputs + output_count}); });
 }
 
 const DLTensor* KilnSessionResult(const KilnSession* session, int32_t index) {

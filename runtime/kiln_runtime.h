@@ -1,10 +1,13 @@
 // The C API for running compiled models. docs/runtime.md has an example.
 //
+// In all options, zero is the default of every member but `size`, and a null pointer stands for all defaults.
+//
 // Later versions add members only at the end of a structure. So options carry their size, and the structures that the
 // runtime hands out are reached by pointer alone.
 #pragma once
 
 #include <dlpack/dlpack.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "ffi/value.h"
@@ -52,13 +55,29 @@ typedef struct {
   int32_t output_count;
   const KilnValueInfo* const* inputs;
   const KilnValueInfo* const* outputs;
+  int64_t max_arena_bytes;  // The most that its planned tensors can take, or -1 if some size has no bound.
 } KilnEntryInfo;
 
-// An artifact is native code: loading one is trusting it.
-KilnStatus KilnModelLoad(const char* path, KilnModel** model);
+// For an artifact whose weights are kept apart. By default they are those in its .tar, or in the file beside it that has
+// its name and the suffix .weights.
+typedef struct {
+  uint32_t size;             // sizeof(KilnModelOptions)
+  const char* weights_path;  // A pack of weights to map instead,
+  const void* weights;       // or one to copy from memory.
+  size_t weights_bytes;
+} KilnModelOptions;
+
+// An artifact is native code: loading one is trusting it. It is a shared library or a .tar, whose file is mapped or
+// whose bytes are copied, or a static library that the program was linked with.
+KilnStatus KilnModelLoad(const char* path, const KilnModelOptions* options, KilnModel** model);
+KilnStatus KilnModelLoadFromMemory(const void* artifact, size_t bytes, const KilnModelOptions* options, KilnModel** model);
+KilnStatus KilnModelLoadLinked(const KilnLinkedModel* linked, const KilnModelOptions* options, KilnModel** model);
 
 // Sessions keep their model and their pool alive, so the order of freeing does not matter.
 void KilnModelFree(KilnModel* model);
+
+// The target whose code runs: of an artifact for several CPUs, the best that this one can.
+const char* KilnModelTarget(const KilnModel* model);
 
 // A model has at least one entry. Null if there is none at `index`; otherwise it lives as long as the model.
 int32_t KilnModelEntryCount(const KilnModel* model);
@@ -67,23 +86,29 @@ const KilnEntryInfo* KilnModelEntry(const KilnModel* model, int32_t index);
 // Threads that any sessions may share. A kernel that finds them busy runs on its caller's thread alone.
 typedef struct KilnThreadPool KilnThreadPool;
 
-// In all options, zero is the default of every member but `size`, and a null pointer stands for all defaults.
+#define KILN_NO_SPIN (-1)
+
 typedef struct {
   uint32_t size;    // sizeof(KilnThreadPoolOptions)
   int32_t threads;  // The caller's included. The default is one for each physical core that this process may use.
+  // How long an idle thread spins before it sleeps. The default is 1000, and KILN_NO_SPIN is not at all.
+  int64_t spin_microseconds;
 } KilnThreadPoolOptions;
 
 KilnStatus KilnThreadPoolCreate(const KilnThreadPoolOptions* options, KilnThreadPool** pool);
 void KilnThreadPoolFree(KilnThreadPool* pool);
 
-// The memory for running one entry of a model. It serves one caller at a time.
+// The memory for running one entry of a model. It serves one caller at a time, and refuses to run for a second.
 typedef struct KilnSession KilnSession;
 
+// Sessions that set neither `threads` nor `pool` all share one pool with the default options.
 typedef struct {
   uint32_t size;         // sizeof(KilnSessionOptions)
   int32_t threads;       // For a pool of the session's own.
   KilnThreadPool* pool;  // One to share instead.
   const char* entry;     // The default is the first.
+  // For all tensors and scratch memory. It is copied, and is called only by the thread that runs or frees the session.
+  const KilnAllocator* allocator;
 } KilnSessionOptions;
 
 KilnStatus KilnSessionCreate(const KilnModel* model, const KilnSessionOptions* options, KilnSession** session);

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <string>
 #include <thread>
@@ -41,7 +42,7 @@ using Model = std::unique_ptr<KilnModel, decltype(&KilnModelFree)>;
 
 Model Load(const std::string& path) {
   KilnModel* model = nullptr;
-  EXPECT_EQ(KilnModelLoad(path.c_str(), &model), 0) << KilnLastError();
+  EXPECT_EQ(KilnModelLoad(path.c_str(), nullptr, &model), 0) << KilnLastError();
   return {model, KilnModelFree};
 }
 
@@ -54,7 +55,7 @@ Session Open(const std::string& path, const char* entry = nullptr, KilnThreadPoo
 
 std::string LoadError(const std::string& path, KilnErrorKind kind) {
   KilnModel* model = nullptr;
-  EXPECT_EQ(KilnModelLoad(path.c_str(), &model), kind);
+  EXPECT_EQ(KilnModelLoad(path.c_str(), nullptr, &model), kind);
   return KilnLastError();
 }
 
@@ -82,7 +83,7 @@ TEST_F(Runtime, AModelDescribesItsEntries) {
   ASSERT_EQ(KilnModelEntryCount(model.get()), 4);
   EXPECT_EQ(KilnModelEntry(model.get(), 4), nullptr);
   const KilnEntryInfo& main = *KilnModelEntry(model.get(), 0);
-  ASSERT_THAT(main, FieldsAre(StrEq("main"), 2, 1, testing::_, testing::_));
+  ASSERT_THAT(main, FieldsAre(StrEq("main"), 2, 1, testing::_, testing::_, -1));
   EXPECT_STREQ(main.outputs[0]->name, "y");
   ASSERT_EQ(main.inputs[0]->rank, 2);
   EXPECT_THAT(*main.inputs[0]->dims[0], FieldsAre(-1, StrEq("n"), 0, 64));
@@ -253,6 +254,61 @@ TEST_F(Runtime, AllocatesNothingInASteadyRun) {
   EXPECT_EQ(allocations_of_runs(), 0) << "the failed run kept a block";
 }
 
+// Hands out blocks `misalignment` bytes off, while its budget lasts.
+struct Ledger {
+  size_t budget = SIZE_MAX;
+  size_t misalignment = 0;
+  std::map<void*, size_t> blocks;
+  KilnAllocator allocator = {this, Allocate, Deallocate};
+
+  static void* Allocate(void* user, size_t bytes, size_t alignment) {
+    Ledger& self = *static_cast<Ledger*>(user);
+    if (bytes > self.budget) return nullptr;
+    void* block = static_cast<char*>(__real_aligned_alloc(alignment, bytes + alignment)) + self.misalignment;
+    self.blocks[block] = bytes;
+    return block;
+  }
+
+  static void Deallocate(void* user, void* block, size_t bytes) {
+    Ledger& self = *static_cast<Ledger*>(user);
+    EXPECT_EQ(self.blocks.extract(block).mapped(), bytes);
+    std::free(static_cast<char*>(block) - self.misalignment);
+  }
+};
+
+TEST_F(Runtime, TakesItsMemoryFromTheCallersAllocator) {
+  Ledger ledger;
+  TestTensor<int64_t> count = {{}, {1000}};
+  const auto run = [&](const char* entry, const std::vector<DLTensor>& inputs) {
+    const KilnSessionOptions options = {.size = sizeof(options), .entry = entry, .allocator = &ledger.allocator};
+    KilnSession* made = nullptr;
+    if (KilnSessionCreate(Load(path_).get(), &options, &made) != 0) return std::string(KilnLastError());
+    const Session session(made, KilnSessionFree);
+    const std::string error = Call(session, inputs);
+    if (error.empty()) EXPECT_TRUE(ledger.blocks.contains(KilnSessionResult(made, 0)->data));
+    return error.empty() ? std::to_string(ledger.blocks.size()) + " blocks" : error;
+  };
+  EXPECT_EQ(run("main", {x_.view(), bias_.view()}), "3 blocks") << "the arena, the scratch and the output";
+  EXPECT_EQ(run("range", {count.view()}), "4 blocks") << "two counted ones instead of the arena";
+  ledger.budget = 1000;
+  EXPECT_THAT(run("range", {count.view()}), HasSubstr("cannot allocate 4000 bytes"));
+  ledger.misalignment = 4;
+  EXPECT_THAT(run("main", {x_.view(), bias_.view()}), HasSubstr("cannot allocate"));
+  EXPECT_THAT(ledger.blocks, IsEmpty());
+  ledger.allocator.deallocate = nullptr;
+  EXPECT_THAT(run("main", {}), HasSubstr("needs both"));
+}
+
+TEST_F(Runtime, RefusesASecondCallerOfOneSession) {
+  static std::string inner;
+  const auto call_again = [](void* session, int32_t, int64_t, int64_t) { inner = Call(*static_cast<Session*>(session), {}); };
+  KilnSessionSetCallObserver(main_.get(), call_again, &main_);
+  KilnSessionSetProfiling(main_.get(), 1);
+  ASSERT_EQ(Call(main_, {x_.view(), bias_.view()}), "");
+  EXPECT_THAT(inner, HasSubstr("running already"));
+  EXPECT_EQ(Result(main_)[0], 12);
+}
+
 TEST_F(Runtime, ProfilesEachCall) {
   EXPECT_EQ(KilnSessionProfile(main_.get(), 0), nullptr);
   KilnSessionSetProfiling(main_.get(), 1);
@@ -305,7 +361,7 @@ TEST(Load, RefusesWhatCannotRunHere) {
   ffi::Metadata metadata = SampleMetadata();
   metadata.entries.push_back({});
   EXPECT_THAT(LoadError(WriteSampleArtifact("bad.so", metadata), kKilnArtifactError),
-              HasSubstr("does not export __kiln_entry_4"));
+              HasSubstr("fewer entries"));
   ++metadata.context_functions;
   EXPECT_THAT(LoadError(WriteSampleArtifact("bad.so", metadata), kKilnUnsupportedError),
               HasSubstr("needs a newer Kiln"));

@@ -37,7 +37,7 @@ class Values : public testing::Test {
     KilnModel* model = nullptr;
     KilnSession* session = nullptr;
     const KilnSessionOptions options = {.size = sizeof(options), .threads = 1, .entry = entry};
-    EXPECT_EQ(KilnModelLoad(path.c_str(), &model) || KilnSessionCreate(model, &options, &session), 0)
+    EXPECT_EQ(KilnModelLoad(path.c_str(), nullptr, &model) || KilnSessionCreate(model, &options, &session), 0)
         << KilnLastError();
     KilnModelFree(model);
     session_.reset(session);

@@ -1,49 +1,39 @@
 #include "codegen/link/link.h"
 
-#include <algorithm>
-#include <cstdint>
-#include <filesystem>
 #include <string>
 #include <vector>
 
-#include "absl/log/check.h"
-#include "codegen/link/shared_library.h"
-#include "ffi/artifact.h"
-#include "ffi/checksum.h"
+#include "absl/strings/str_cat.h"
+#include "codegen/llvm/model_table.h"
 #include "ir/node/status.h"
+#include "llvm/Object/ArchiveWriter.h"
+#include "llvm/TargetParser/Triple.h"
 
 namespace kiln::codegen {
-namespace {
 
-absl::Status AppendWeights(std::vector<PlacedWeight> weights, int64_t total_bytes, AppendBytes append) {
-  std::erase_if(weights, [](const PlacedWeight& weight) { return weight.array.bytes() == 0; });
-  std::ranges::sort(weights, {}, &PlacedWeight::offset);
-  int64_t end = 0;
-  for (const auto& [offset, array] : weights) {
-    CHECK_GE(offset, end) << "weights overlap";
-    KILN_RETURN_IF_ERROR(append(std::string(offset - end, '\0')));
-    KILN_RETURN_IF_ERROR(append({reinterpret_cast<const char*>(array.data()), static_cast<size_t>(array.bytes())}));
-    end = offset + array.bytes();
-  }
-  return append(std::string(total_bytes - end, '\0'));
+std::vector<LibraryFormat> LibraryFormats() { return {Elf(), MachO(), Wasm()}; }
+
+LibraryFormat LibraryFormatOf(const Target& target) {
+  const llvm::Triple triple(target.triple);
+  return triple.isWasm() ? Wasm() : triple.isOSBinFormatMachO() ? MachO() : Elf();
 }
 
-}  // namespace
+absl::Status WriteStaticLibrary(const ArtifactParts& parts, const std::string& symbol, AppendBytes append) {
+  std::string table;
+  {
+    KILN_ASSIGN_OR_RETURN(const std::string data, Payload(parts).AsData());
+    table = CompileModelTable(parts.target, symbol, parts.entries, data);
+  }
+  std::vector<std::string> names;
+  for (size_t i = 0; i <= parts.objects.size(); ++i) names.push_back(absl::StrCat(symbol, ".", i, ".o"));
+  std::vector<llvm::NewArchiveMember> members;
+  for (size_t i = 0; i < names.size(); ++i) members.emplace_back(llvm::MemoryBufferRef(i == 0 ? table : parts.objects[i - 1], names[i]));
 
-absl::Status LinkArtifact(const ArtifactParts& parts, const std::filesystem::path& scratch, AppendBytes append) {
-  int64_t weights_bytes = 0;
-  for (const auto& [offset, array] : parts.weights) weights_bytes = std::max(weights_bytes, offset + array.bytes());
-  const std::string prefix = ffi::EncodePayloadPrefix(parts.metadata, weights_bytes);
-  const uint64_t payload_bytes = prefix.size() + weights_bytes;
-  KILN_ASSIGN_OR_RETURN(const std::string library, LinkLibrary(parts.objects, parts.shim, payload_bytes, scratch));
-  KILN_RETURN_IF_ERROR(append(library));
-  KILN_RETURN_IF_ERROR(append(prefix));
-  ffi::Checksum checksum;
-  KILN_RETURN_IF_ERROR(AppendWeights(parts.weights, weights_bytes, [&](std::string_view bytes) {
-    checksum.Add(bytes);
-    return append(bytes);
-  }));
-  return append(ffi::EncodeTrailer(library, payload_bytes, checksum.value()));
+  using Archive = llvm::object::Archive;
+  const Archive::Kind kind = llvm::Triple(parts.target.triple).isOSBinFormatMachO() ? Archive::K_DARWIN : Archive::K_GNU;
+  auto archive = llvm::writeArchiveToBuffer(members, llvm::SymtabWritingMode::NormalSymtab, kind, /*Deterministic=*/true, /*Thin=*/false);
+  if (!archive) return absl::InternalError("cannot make the archive: " + llvm::toString(archive.takeError()));
+  return append((*archive)->getBuffer());
 }
 
 }  // namespace kiln::codegen

@@ -1,9 +1,7 @@
 #include "codegen/link/link.h"
 
 #include <dlfcn.h>
-#include <elf.h>
 
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -52,8 +50,11 @@ std::vector<tir::PrimFunc> ScaleAndShift() {
 }
 
 ArtifactParts PartsFor(const Target& target, int threads = 1) {
+  const CompiledCode code = Compile(ScaleAndShift(), target, {.threads = threads});
   return {
-      .objects = Compile(ScaleAndShift(), target, {.threads = threads}).objects,
+      .target = target,
+      .objects = code.objects,
+      .entries = code.entries,
       .metadata = {.triple = target.triple, .entries = {{.name = "main"}}},
       .weights = {{kBiasOffset, Array::Of<float>(kFloat32, {3}, {10, 20, 30})},
                   {0, Array::Of<float>(kFloat32, {3}, {2, 3, 4})}},
@@ -67,7 +68,7 @@ class LinkTest : public ::testing::Test {
 
   absl::StatusOr<std::string> Link(const ArtifactParts& parts, const fs::path& scratch = ".") const {
     std::string file;
-    absl::Status status = LinkArtifact(parts, folder_ / scratch, [&](std::string_view bytes) {
+    absl::Status status = LibraryFormatOf(parts.target).link(parts, folder_ / scratch, [&](std::string_view bytes) {
       file += bytes;
       return absl::OkStatus();
     });
@@ -87,10 +88,12 @@ TEST_F(LinkTest, LoadsAndRunsWithItsWeightsMapped) {
   void* library = dlopen(path_.c_str(), RTLD_NOW);
   ASSERT_NE(library, nullptr) << dlerror();
   EXPECT_EQ(dlsym(library, "kernel.free"), nullptr);
-  const auto payload = ffi::ParseLoadedPayload(dlsym(library, ffi::kPayloadSymbol));
+  const auto& model = *static_cast<const KilnLinkedModel*>(dlsym(library, ffi::kModelSymbol));
+  const auto payload = ffi::ParseLoadedPayload(model.payload);
   ASSERT_TRUE(payload.ok()) << payload.error().message;
   EXPECT_EQ(payload->weights.size(), kBiasOffset + 12);
-  const auto entry = reinterpret_cast<KilnEntry>(dlsym(library, "__kiln_entry_0"));
+  ASSERT_EQ(model.entry_count, 1);
+  const KilnEntry entry = model.entries[0];
 
   std::vector<float> x = {1, 2, 3};
   std::vector<int64_t> shape = {1, 3};
@@ -115,22 +118,20 @@ TEST_F(LinkTest, LoadsAndRunsWithItsWeightsMapped) {
   dlclose(library);
 }
 
-TEST_F(LinkTest, GivesTheSameBytesWhateverTheFolderAndThreads) {
-  const std::string first = Link(PartsFor(HostTarget(), 1)).value();
+TEST_F(LinkTest, GivesEachTargetItsFormatAndTheSameBytesWhateverTheFolderAndThreads) {
   fs::create_directory(folder_ / "other");
-  EXPECT_TRUE(first == Link(PartsFor(HostTarget(), 3), "other").value());
-}
-
-TEST_F(LinkTest, LinksForEitherArchitecture) {
-  for (const auto& [triple, machine] : {std::pair("x86_64", EM_X86_64), std::pair("aarch64", EM_AARCH64)}) {
-    const Target target = *ResolveTarget(absl::StrCat("llvm -mtriple=", triple, "-linux-gnu"));
+  using enum ffi::Container;
+  for (const auto& [name, container] : {std::pair("x86-64", kElf), std::pair("aarch64", kElf), std::pair("riscv64", kElf),
+                                        std::pair("apple-m1", kMachO), std::pair("wasm32", kWebAssembly)}) {
+    SCOPED_TRACE(name);
+    const Target target = ResolveTarget(name).value();
     const std::string file = Link(PartsFor(target)).value();
-    const auto payload = ffi::ParseArtifact(file);
+    EXPECT_TRUE(file == Link(PartsFor(target, 3), "other").value());
+    EXPECT_EQ(ffi::ContainerOf(file), container);
+    const auto payload = ffi::ParseArtifactAndWeights(file);
     ASSERT_TRUE(payload.ok()) << payload.error().message;
     EXPECT_EQ(payload->metadata.triple, target.triple);
-    Elf64_Ehdr header;
-    std::memcpy(&header, file.data(), sizeof(header));
-    EXPECT_EQ(header.e_machine, machine);
+    EXPECT_EQ(payload->weights.size(), kBiasOffset + 12);
   }
 }
 

@@ -1,3 +1,4 @@
+load("//codegen:back_ends.bzl", "ARCHITECTURES")
 load("//third_party/bazel:rules.bzl", "kiln_library", "kiln_test")
 
 kiln_library(
@@ -5,17 +6,20 @@ kiln_library(
     srcs = [
         "compile.cc",
         "jit.cc",
+        "model_table.cc",
         "resolve_target.cc",
     ],
     hdrs = [
         "compile.h",
         "jit.h",
+        "model_table.h",
         "resolve_target.h",
     ],
     visibility = ["//:codegen_users"],
     deps = [
         ":emit",
         ":machine",
+        "//codegen/llvm/architectures:architecture",
         "//ffi",
         "//ir/expr",
         "//ir/node",
@@ -62,9 +66,10 @@ kiln_library(
     srcs = ["machine.cc"],
     hdrs = ["machine.h"],
     deps = [
+        "//codegen/llvm/architectures:architecture",
         "//ir/target",
         "//third_party:llvm",
-    ],
+    ] + ["//codegen/llvm/architectures:" + name for name in ARCHITECTURES],
 )
 
 kiln_test(

@@ -1,5 +1,6 @@
 #include "codegen/llvm/compile.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -16,6 +17,7 @@ namespace kiln::codegen {
 namespace {
 
 struct CompiledFunction {
+  std::string symbol;
   std::string object;
   std::string llvm_ir;
   std::string assembly;
@@ -27,11 +29,14 @@ CompiledFunction CompileFunction(const tir::PrimFunc& func, const Target& target
   llvm::LLVMContext context;
   context.setDiscardValueNames(!options.keep_llvm_ir);
   const std::unique_ptr<llvm::Module> module = machine.NewModule(context);
-  EmitFunction(func, target, *module);
+  const llvm::Function* emitted = EmitFunction(func, target, *module);
+  for (llvm::Function& function : *module) {
+    if (function.hasHiddenVisibility()) function.setName(options.symbol_prefix + function.getName().str());
+  }
   const Effort effort = func.entry ? Effort::kQuick : Effort::kFull;
   machine.Optimize(*module, effort);
 
-  CompiledFunction compiled;
+  CompiledFunction compiled = {emitted->getName().str()};
   if (options.keep_llvm_ir) llvm::raw_string_ostream(compiled.llvm_ir) << *module;
   if (options.keep_assembly) compiled.assembly = machine.EmitAssembly(*llvm::CloneModule(*module), effort);
   compiled.object = machine.EmitObject(*module, effort);
@@ -50,7 +55,10 @@ CompiledCode Compile(absl::Span<const tir::PrimFunc> funcs, const Target& target
   });
 
   CompiledCode code;
-  for (CompiledFunction& function : compiled) {
+  code.entries.resize(std::ranges::count_if(funcs, [](const tir::PrimFunc& func) { return func.entry.has_value(); }));
+  for (size_t i = 0; i < funcs.size(); ++i) {
+    CompiledFunction& function = compiled[i];
+    if (funcs[i].entry) code.entries.at(*funcs[i].entry) = function.symbol;
     code.objects.push_back(std::move(function.object));
     code.llvm_ir += function.llvm_ir;
     code.assembly += function.assembly;

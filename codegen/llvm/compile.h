@@ -13,10 +13,12 @@ struct CompileOptions {
   int threads = 0;  // 0 takes every core that the process may use. The result does not depend on it.
   bool keep_llvm_ir = false;
   bool keep_assembly = false;
+  std::string symbol_prefix = {};  // Keeps the code apart from any other that it is linked with.
 };
 
 struct CompiledCode {
-  std::vector<std::string> objects;  // ELF files, which together refer to nothing outside.
+  std::vector<std::string> objects;  // Together they refer to nothing outside.
+  std::vector<std::string> entries;  // Their symbols, by index.
   std::string llvm_ir;               // After optimisation.
   std::string assembly;
 };

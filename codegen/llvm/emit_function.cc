@@ -18,7 +18,6 @@
 #include "codegen/llvm/host_calls.h"
 #include "codegen/llvm/memory_access.h"
 #include "ffi/abi.h"
-#include "ffi/artifact.h"
 #include "ir/expr/build.h"
 #include "tir/ir/visit.h"
 
@@ -335,8 +334,9 @@ llvm::Function* EmitFunction(const tir::PrimFunc& func, const Target& target, ll
   llvm::Type* pointer = llvm::PointerType::getUnqual(context);
   if (func.entry) {
     llvm::Function* entry =
-        NewFunction(module, ffi::EntrySymbol(*func.entry), {pointer, pointer, llvm::Type::getInt32Ty(context)},
+        NewFunction(module, "entry." + llvm::Twine(*func.entry), {pointer, pointer, llvm::Type::getInt32Ty(context)},
                     llvm::GlobalValue::ExternalLinkage);
+    entry->setVisibility(llvm::GlobalValue::HiddenVisibility);
     StmtEmitter(entry, target, StmtEmitter::Place::kHost).EmitEntry(func);
     return entry;
   }

@@ -1,5 +1,6 @@
 #include "codegen/llvm/machine.h"
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -11,7 +12,6 @@
 #include "llvm/IR/Verifier.h"
 #include "llvm/Object/ObjectFile.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/raw_ostream.h"
 
 namespace kiln::codegen {
@@ -20,17 +20,6 @@ namespace {
 // Schedules have already tiled, unrolled and vectorised. Nor may any pass here turn a loop into a call of libc.
 constexpr char kPipeline[] =
     "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse<memssa>)";
-
-void InitializeBackEnds() {
-  LLVMInitializeX86TargetInfo();
-  LLVMInitializeX86Target();
-  LLVMInitializeX86TargetMC();
-  LLVMInitializeX86AsmPrinter();
-  LLVMInitializeAArch64TargetInfo();
-  LLVMInitializeAArch64Target();
-  LLVMInitializeAArch64TargetMC();
-  LLVMInitializeAArch64AsmPrinter();
-}
 
 std::string FeatureString(const Target& target) {
   std::vector<std::string> features;
@@ -46,8 +35,10 @@ void CheckImportsNothing(const std::string& object, const llvm::Module& module) 
   const auto file = llvm::cantFail(llvm::object::ObjectFile::createObjectFile(llvm::MemoryBufferRef(object, "")));
   for (const llvm::object::SymbolRef& symbol : file->symbols()) {
     if ((llvm::cantFail(symbol.getFlags()) & llvm::object::SymbolRef::SF_Undefined) == 0) continue;
-    const llvm::StringRef name = llvm::cantFail(symbol.getName());
-    const llvm::Function* declared = module.getFunction(name);
+    llvm::StringRef name = llvm::cantFail(symbol.getName());
+    if (file->isWasm() && (name == "__stack_pointer" || name == "__indirect_function_table")) continue;
+    if (file->isMachO()) name.consume_front("_");
+    const llvm::GlobalValue* declared = module.getNamedValue(name);
     CHECK(declared != nullptr && declared->hasHiddenVisibility())
         << "the code of " << module.begin()->getName().str() << " imports " << name.str();
   }
@@ -55,23 +46,36 @@ void CheckImportsNothing(const std::string& object, const llvm::Module& module) 
 
 }  // namespace
 
+const std::vector<Architecture>& Architectures() {
+  static const std::vector<Architecture> all = {X86(), AArch64(), RiscV(), WebAssembly()};
+  return all;
+}
+
+const Architecture* ArchitectureOf(const llvm::Triple& triple) {
+  const std::string_view name = llvm::Triple::getArchTypeName(triple.getArch());
+  const auto found = std::ranges::find(Architectures(), name, &Architecture::name);
+  return found == Architectures().end() ? nullptr : &*found;
+}
+
 const llvm::Target& BackEndFor(const llvm::Triple& triple) {
   static std::once_flag initialized;
-  std::call_once(initialized, InitializeBackEnds);
+  std::call_once(initialized, [] {
+    for (const Architecture& architecture : Architectures()) architecture.initialize_llvm();
+  });
   std::string error;
   const llvm::Target* back_end = llvm::TargetRegistry::lookupTarget(triple, error);
   CHECK(back_end != nullptr) << error;
   return *back_end;
 }
 
-std::string BaselineCpu(const llvm::Triple& triple) { return triple.isX86() ? "x86-64" : "generic"; }
-
 Machine::Machine(const Target& target) : tuning_cpu_(target.cpu) {
   const llvm::Triple triple(target.triple);
   llvm::TargetOptions options;
   options.MCOptions.AsmVerbose = true;  // Marks loops and spills.
-  machine_.reset(BackEndFor(triple).createTargetMachine(triple, BaselineCpu(triple), FeatureString(target), options,
-                                                        llvm::Reloc::PIC_));
+  const Architecture& architecture = *ArchitectureOf(triple);
+  options.MCOptions.ABIName = architecture.abi;
+  machine_.reset(BackEndFor(triple).createTargetMachine(triple, architecture.baseline_cpu, FeatureString(target), options,
+                                                        triple.isWasm() ? llvm::Reloc::Static : llvm::Reloc::PIC_));
   CHECK(machine_ != nullptr) << target.triple;
 }
 

@@ -2,7 +2,9 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "codegen/llvm/architectures/architecture.h"
 #include "ir/target/target.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -11,11 +13,13 @@
 
 namespace kiln::codegen {
 
-// LLVM's back end for an x86-64 or AArch64 triple.
-const llvm::Target& BackEndFor(const llvm::Triple& triple);
+const std::vector<Architecture>& Architectures();
 
-// The CPU that has only what every processor of the architecture has.
-std::string BaselineCpu(const llvm::Triple& triple);
+// Null if there is none.
+const Architecture* ArchitectureOf(const llvm::Triple& triple);
+
+// LLVM's back end for a triple that has an architecture.
+const llvm::Target& BackEndFor(const llvm::Triple& triple);
 
 enum class Effort : uint8_t {
   kQuick,  // For long, straight code that runs once per inference.

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -13,9 +12,9 @@
 #include "absl/algorithm/container.h"
 #include "absl/log/check.h"
 #include "absl/strings/str_join.h"
-#include "absl/types/span.h"
 #include "codegen/llvm/machine.h"
 #include "ir/node/status.h"
+#include "llvm/Config/llvm-config.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Support/Threading.h"
 #include "llvm/TargetParser/Host.h"
@@ -23,33 +22,31 @@
 namespace kiln::codegen {
 namespace {
 
-constexpr int64_t kKiB = 1024;
+// The first with Apple silicon.
+constexpr char kOldestMacOs[] = "macosx11.0.0";
 
-// All that generated code may use. The runtime must know how to test for each.
-constexpr auto kX86Features =
-    std::to_array<std::string_view>({"sse2", "sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2", "fma", "f16c", "bmi",
-                                     "bmi2", "avx512f", "avx512bw", "avx512dq", "avx512vl"});
-constexpr auto kArmFeatures = std::to_array<std::string_view>({"neon"});
-
-// The first is part of the baseline.
-absl::Span<const std::string_view> UsableFeatures(const llvm::Triple& triple) {
-  return triple.isX86() ? absl::MakeConstSpan(kX86Features) : absl::MakeConstSpan(kArmFeatures);
+std::vector<std::string_view> UsableFeatures(const Architecture& architecture) {
+  std::vector<std::string_view> features = architecture.essential_features;
+  features.insert(features.end(), architecture.optional_features.begin(), architecture.optional_features.end());
+  return features;
 }
 
-llvm::Triple HostTriple() {
-  return llvm::Triple(llvm::Triple(llvm::sys::getProcessTriple()).getArchName(), "unknown", "linux", "gnu");
-}
-
+// In one spelling, which the runtime compares with its own.
 absl::StatusOr<llvm::Triple> ResolveTriple(const std::string& text) {
-  if (text.empty()) return HostTriple();
-  llvm::Triple triple(llvm::Triple::normalize(text));
-  const bool is_known = triple.getArch() == llvm::Triple::x86_64 || triple.getArch() == llvm::Triple::aarch64;
+  const llvm::Triple triple(llvm::Triple::normalize(text));
+  const llvm::StringRef name = llvm::Triple::getArchTypeName(triple.getArch());
   const bool has_wide_pointers = !triple.isX32() && triple.getEnvironment() != llvm::Triple::GNUILP32;
-  if (!is_known || !has_wide_pointers || !triple.isOSLinux() || !triple.isOSBinFormatELF()) {
-    return Error("cannot compile for `", text, "`; the triples are x86_64-linux-gnu and aarch64-linux-gnu");
+  if (ArchitectureOf(triple) != nullptr && has_wide_pointers && !triple.isArm64e()) {
+    if (triple.isWasm()) return llvm::Triple(name, "unknown", "unknown");
+    if (triple.isAArch64() && triple.isMacOSX()) return llvm::Triple(name, "apple", kOldestMacOs);
+    if (triple.isOSLinux() && triple.isOSBinFormatELF() && !triple.isAndroid()) return llvm::Triple(name, "unknown", "linux", "gnu");
   }
-  return triple;
+  return Error("cannot compile for `", text,
+               "`; the triples are x86_64-linux-gnu, aarch64-linux-gnu, riscv64-linux-gnu, arm64-apple-macos and "
+               "wasm32-unknown-unknown");
 }
+
+llvm::Triple HostTriple() { return ResolveTriple(llvm::sys::getProcessTriple()).value(); }
 
 std::unique_ptr<llvm::MCSubtargetInfo> Describe(const llvm::Triple& triple, const std::string& cpu,
                                                 const std::vector<std::string>& changes = {}) {
@@ -65,10 +62,11 @@ bool Has(const llvm::MCSubtargetInfo& processor, std::string_view feature) {
 
 // LLVM itself only warns of an unknown name, and goes on.
 absl::Status CheckNames(const llvm::Triple& triple, const std::string& cpu, const std::vector<std::string>& changes) {
-  const auto baseline = Describe(triple, BaselineCpu(triple));
+  const Architecture& architecture = *ArchitectureOf(triple);
+  const auto baseline = Describe(triple, std::string(architecture.baseline_cpu));
   if (!baseline->isCPUStringValid(cpu)) {
     return Error("unknown CPU `", cpu, "` for ", triple.str(), "; try ",
-                 triple.isX86() ? "x86-64, haswell, skylake-avx512 or znver4" : "generic, cortex-a72 or neoverse-n1",
+architecture.example_cpus,
                  ", or name another architecture with -mtriple");
   }
   for (const std::string& change : changes) {
@@ -85,7 +83,7 @@ std::vector<std::string> HostFeatureChanges(const llvm::Triple& triple, const st
   const auto nominal = Describe(triple, cpu);
   const llvm::StringMap<bool> actual = llvm::sys::getHostCPUFeatures();
   std::vector<std::string> changes;
-  for (const std::string_view feature : UsableFeatures(triple)) {
+  for (const std::string_view feature : UsableFeatures(*ArchitectureOf(triple))) {
     const auto found = actual.find(feature);
     if (found == actual.end() || found->second == Has(*nominal, feature)) continue;
     changes.push_back((found->second ? "+" : "-") + std::string(feature));
@@ -95,16 +93,8 @@ std::vector<std::string> HostFeatureChanges(const llvm::Triple& triple, const st
   return changes;
 }
 
-// The caches are those of the smaller processors with such vectors.
-CpuModel TypicalModel(const llvm::Triple& triple, const llvm::MCSubtargetInfo& processor) {
-  if (!triple.isX86()) return {.vector_bytes = 16, .vector_registers = 32, .l2_bytes = 512 * kKiB, .l1_ways = 4};
-  if (Has(processor, "avx512f")) {
-    return {.vector_bytes = 64, .vector_registers = 32, .has_masks = true, .l2_bytes = 1024 * kKiB};
-  }
-  return {.vector_bytes = Has(processor, "avx") ? 32 : 16, .has_fma = Has(processor, "fma")};
-}
-
 void MeasureHost(CpuModel& model) {
+#ifdef _SC_LEVEL1_DCACHE_SIZE
   const auto ask = [](int name, int64_t otherwise) {
     const int64_t answer = sysconf(name);
     return answer > 0 ? answer : otherwise;
@@ -112,6 +102,7 @@ void MeasureHost(CpuModel& model) {
   model.l1_bytes = ask(_SC_LEVEL1_DCACHE_SIZE, model.l1_bytes);
   model.l2_bytes = ask(_SC_LEVEL2_CACHE_SIZE, model.l2_bytes);
   model.l1_ways = static_cast<int>(ask(_SC_LEVEL1_DCACHE_ASSOC, model.l1_ways));
+#endif
   model.cores = static_cast<int>(llvm::heavyweight_hardware_concurrency().compute_thread_count());
 }
 
@@ -120,10 +111,11 @@ bool MeansHost(const TargetSpec& spec) {
   return spec.cpu == "native" || (spec.cpu.empty() && spec.triple.empty() && !adds_features);
 }
 
-absl::StatusOr<Target> Resolve(std::string_view text) {
-  KILN_ASSIGN_OR_RETURN(const TargetSpec spec, ParseTarget(text));
-  KILN_ASSIGN_OR_RETURN(const llvm::Triple triple, ResolveTriple(spec.triple));
-  Target target = {.kind = spec.kind, .triple = triple.str(), .cpu = spec.cpu.empty() ? BaselineCpu(triple) : spec.cpu};
+absl::StatusOr<Target> Resolve(const TargetSpec& spec) {
+  KILN_ASSIGN_OR_RETURN(const llvm::Triple triple, spec.triple.empty() ? HostTriple() : ResolveTriple(spec.triple));
+  const Architecture& architecture = *ArchitectureOf(triple);
+  Target target = {.kind = spec.kind, .triple = triple.str(), .cpu = spec.cpu};
+  if (target.cpu.empty()) target.cpu = triple.isMacOSX() ? "apple-m1" : architecture.baseline_cpu;
   const bool is_host = MeansHost(spec);
   if (is_host) {
     if (!HasHostArchitecture(target)) return Error("-mcpu=native cannot describe another architecture's CPU");
@@ -133,26 +125,78 @@ absl::StatusOr<Target> Resolve(std::string_view text) {
   target.features.insert(target.features.end(), spec.features.begin(), spec.features.end());
   KILN_RETURN_IF_ERROR(CheckNames(triple, target.cpu, target.features));
 
-  const auto processor = Describe(triple, target.cpu, target.features);
-  if (triple.isX86() && !Has(*processor, "64bit")) return Error("`", target.cpu, "` is not a 64-bit CPU");
-  const absl::Span<const std::string_view> usable = UsableFeatures(triple);
-  if (!Has(*processor, usable.front())) return Error("generated code cannot do without ", usable.front());
-  for (const std::string_view feature : usable) {
-    if (Has(*processor, feature)) target.required_features.emplace_back(feature);
+  std::vector<std::string> changes;
+  if (target.cpu == architecture.baseline_cpu || triple.isWasm()) {
+    for (const std::string_view feature : architecture.essential_features) changes.push_back("+" + std::string(feature));
   }
-  target.model = TypicalModel(triple, *processor);
-  if (is_host) MeasureHost(target.model);
-  target.model.cores = spec.cores.value_or(target.model.cores);
+  changes.insert(changes.end(), target.features.begin(), target.features.end());
+  const auto processor = Describe(triple, target.cpu, changes);
+  const auto has = [&](std::string_view feature) { return Has(*processor, feature); };
+  if ((triple.isX86() || triple.isRISCV()) && !has("64bit")) return Error("`", target.cpu, "` is not a 64-bit CPU");
+  for (const std::string_view feature : architecture.essential_features) {
+    if (!has(feature)) return Error("generated code cannot do without ", feature);
+  }
+  for (const std::string_view feature : UsableFeatures(architecture)) {
+    if (has(feature)) target.required_features.emplace_back(feature);
+  }
+  CpuModel& model = target.model = architecture.typical_model(has);
+  if (is_host) MeasureHost(model);
+  model.cores = spec.cores.value_or(model.cores);
+  model.l1_bytes = spec.l1_bytes.value_or(model.l1_bytes);
+  model.l1_ways = spec.l1_ways.value_or(model.l1_ways);
+  model.l2_bytes = spec.l2_bytes.value_or(model.l2_bytes);
   return target;
+}
+
+absl::Status CheckExtends(const Target& higher, const Target& lower) {
+  if (higher.triple != lower.triple) return Error("one artifact cannot serve both ", lower.triple, " and ", higher.triple);
+  if (higher.required_features == lower.required_features) {
+    return Error("`", lower.cpu, "` and `", higher.cpu, "` would get the same instructions; leave one out");
+  }
+  for (const std::string& feature : lower.required_features) {
+    if (absl::c_linear_search(higher.required_features, feature)) continue;
+    return Error("each CPU must have all that the lesser ones have, but `", higher.cpu, "` lacks ", feature);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Target>> ResolveAll(std::string_view text) {
+  KILN_ASSIGN_OR_RETURN(const std::vector<TargetSpec> specs, ParseTargets(text));
+  std::vector<Target> levels;
+  for (const TargetSpec& spec : specs) {
+    if (specs.size() > 1 && MeansHost(spec)) return Error("`native` cannot be one of several CPUs; name it");
+    KILN_ASSIGN_OR_RETURN(levels.emplace_back(), Resolve(spec));
+  }
+  std::ranges::stable_sort(levels, {}, [](const Target& level) { return level.required_features.size(); });
+  for (size_t i = 1; i < levels.size(); ++i) KILN_RETURN_IF_ERROR(CheckExtends(levels[i], levels[i - 1]));
+  // Two vectors are the least for a fast tile, and wider panels would leave the lower levels a long stride.
+  const int widest = levels.back().model.vector_bytes;
+  if (levels.front().model.vector_bytes == widest) return levels;
+  for (Target& level : levels) level.model.panel_bytes = 2 * widest;
+  return levels;
 }
 
 }  // namespace
 
-absl::StatusOr<Target> ResolveTarget(std::string_view text) {
-  absl::StatusOr<Target> target = Resolve(text);
-  if (!target.ok()) return WithContext(target.status(), "target `", text, "`");
-  return target;
+absl::StatusOr<std::vector<Target>> ResolveLevels(std::string_view text) {
+  absl::StatusOr<std::vector<Target>> levels = ResolveAll(text);
+  if (!levels.ok()) return WithContext(levels.status(), "target `", text, "`");
+  return levels;
 }
+
+absl::StatusOr<Target> ResolveTarget(std::string_view text) {
+  KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, ResolveLevels(text));
+  if (levels.size() > 1) return Error("target `", text, "`: only an artifact can serve several CPUs; name one");
+  return std::move(levels.front());
+}
+
+std::vector<std::string_view> ArchitectureNames() {
+  std::vector<std::string_view> names;
+  for (const Architecture& architecture : Architectures()) names.push_back(architecture.name);
+  return names;
+}
+
+std::string_view LlvmVersion() { return LLVM_VERSION_STRING; }
 
 const Target& HostTarget() {
   static const absl::StatusOr<Target> host = ResolveTarget("llvm");
@@ -160,8 +204,6 @@ const Target& HostTarget() {
   return *host;
 }
 
-bool HasHostArchitecture(const Target& target) {
-  return llvm::Triple(target.triple).getArch() == HostTriple().getArch();
-}
+bool HasHostArchitecture(const Target& target) { return target.triple == HostTriple().str(); }
 
 }  // namespace kiln::codegen

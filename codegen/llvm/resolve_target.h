@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "ir/target/target.h"
@@ -11,10 +12,18 @@ namespace kiln::codegen {
 // plain "llvm" does, is this machine; so is -mcpu=native. Otherwise the CPU defaults to its architecture's baseline.
 absl::StatusOr<Target> ResolveTarget(std::string_view text);
 
+// The same for the levels of one artifact, lowest first. Each has all the features of those before it, and all agree on
+// the layout of weights.
+absl::StatusOr<std::vector<Target>> ResolveLevels(std::string_view text);
+
+// "x86_64", "aarch64" and so on.
+std::vector<std::string_view> ArchitectureNames();
+std::string_view LlvmVersion();
+
 // This machine, as ResolveTarget("llvm") gives it.
 const Target& HostTarget();
 
-// Whether the code of `target` can be linked with code that was built for this machine, whatever their features.
+// Whether `target` has this machine's architecture and operating system, whatever its features.
 bool HasHostArchitecture(const Target& target);
 
 }  // namespace kiln::codegen

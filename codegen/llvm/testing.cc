@@ -44,6 +44,9 @@ const std::vector<Target>& TestTargets() {
       *ResolveTarget("llvm -mtriple=x86_64-linux-gnu -mcpu=haswell"),
       *ResolveTarget("llvm -mtriple=x86_64-linux-gnu -mcpu=skylake-avx512"),
       *ResolveTarget("llvm -mtriple=aarch64-linux-gnu -mcpu=neoverse-n1"),
+      *ResolveTarget("apple-m1"),
+      *ResolveTarget("riscv64"),
+      *ResolveTarget("wasm32"),
   };
   return targets;
 }

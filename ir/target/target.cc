@@ -21,7 +21,18 @@
 namespace kiln {
 namespace {
 
-constexpr int kMostCores = 4096;
+struct Number {
+  std::string_view key;
+  std::optional<int> TargetSpec::* member;
+  int least, most;
+};
+
+constexpr auto kNumbers = std::to_array<Number>({
+    {"num-cores", &TargetSpec::cores, 1, 4096},
+    {"l1-bytes", &TargetSpec::l1_bytes, 1 << 10, 1 << 24},
+    {"l1-ways", &TargetSpec::l1_ways, 1, 1 << 10},
+    {"l2-bytes", &TargetSpec::l2_bytes, 1 << 14, 1 << 30},
+});
 
 struct Tag {
   std::string_view name;
@@ -29,6 +40,14 @@ struct Tag {
 };
 
 constexpr auto kTags = std::to_array<Tag>({
+    {"x86-64", "llvm -mtriple=x86_64-linux-gnu -mcpu=x86-64"},
+    {"x86-64-v2", "llvm -mtriple=x86_64-linux-gnu -mcpu=x86-64-v2"},
+    {"x86-64-v3", "llvm -mtriple=x86_64-linux-gnu -mcpu=x86-64-v3"},
+    {"x86-64-v4", "llvm -mtriple=x86_64-linux-gnu -mcpu=x86-64-v4"},
+    {"aarch64", "llvm -mtriple=aarch64-linux-gnu"},
+    {"riscv64", "llvm -mtriple=riscv64-linux-gnu"},
+    {"wasm32", "llvm -mtriple=wasm32-unknown-unknown"},
+    {"apple-m1", "llvm -mtriple=arm64-apple-macos"},
     {"arm/rasp4b64", "llvm -mtriple=aarch64-linux-gnu -mcpu=cortex-a72 -num-cores=4"},
     {"arm/rk3399", "llvm -mtriple=aarch64-linux-gnu -mcpu=cortex-a72 -num-cores=2"},
     {"aws/cpu/c5.large", "llvm -mtriple=x86_64-linux-gnu -mcpu=skylake-avx512 -num-cores=1"},
@@ -53,11 +72,15 @@ struct Option {
 
 using Options = std::vector<Option>;
 
+bool NamesTags(std::string_view word) {
+  return word.find_first_of("/,") != std::string_view::npos || std::ranges::count(kTags, word, &Tag::name) > 0;
+}
+
 // The first word is the kind or a tag. Then come `-key=value` and `-key value`.
 absl::StatusOr<Options> ReadWords(std::string_view text) {
   const std::vector<std::string_view> words = absl::StrSplit(text, absl::ByAsciiWhitespace(), absl::SkipEmpty());
   if (words.empty()) return Error("it is empty; `llvm` means this machine");
-  Options options = {{words[0].find('/') == std::string_view::npos ? "kind" : "tag", std::string(words[0])}};
+  Options options = {{NamesTags(words[0]) ? "tag" : "kind", std::string(words[0])}};
   for (size_t i = 1; i < words.size(); ++i) {
     std::string_view word = words[i];
     if (!word.starts_with('-')) return Error("expected an option such as -mcpu=haswell, but found `", word, "`");
@@ -108,7 +131,7 @@ absl::Status ExpandTag(std::string_view name, Options& options) {
 absl::Status Apply(const Option& option, TargetSpec& spec) {
   const auto& [key, value] = option;
   if (key == "kind") {
-    if (value != "llvm") return Error("cannot compile for `", value, "`; the only kind of target is `llvm`");
+    if (value != "llvm") return Error("cannot compile for `", value, "`; the only kind of target is `llvm`, with tags such as x86-64-v3, aarch64, riscv64, wasm32 and apple-m1");
     spec.kind = value;
   } else if (key == "mcpu" || key == "mtriple") {
     if (value.empty()) return Error("option `", key, "` needs a value");
@@ -118,14 +141,27 @@ absl::Status Apply(const Option& option, TargetSpec& spec) {
       if (feature[0] != '+' && feature[0] != '-') return Error("feature `", feature, "` must start with + or -");
       spec.features.emplace_back(feature);
     }
-  } else if (key == "num-cores") {
-    int cores = 0;
-    if (!absl::SimpleAtoi(value, &cores) || cores < 1 || cores > kMostCores) {
-      return Error("num-cores must be a number from 1 to ", kMostCores, ", not `", value, "`");
+  } else if (const auto* number = std::ranges::find(kNumbers, key, &Number::key); number != kNumbers.end()) {
+    int& given = (spec.*number->member).emplace();
+    if (!absl::SimpleAtoi(value, &given) || given < number->least || given > number->most) {
+      return Error(key, " must be a number from ", number->least, " to ", number->most, ", not `", value, "`");
     }
-    spec.cores = cores;
   } else if (!absl::c_linear_search(kLabels, key)) {
-    return Error("unknown option `", key, "`; the options are mcpu, mtriple, mattr and num-cores");
+    return Error("unknown option `", key,
+                 "`; the options are mcpu, mtriple, mattr, num-cores, l1-bytes, l1-ways and l2-bytes");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddSpecs(Options options, std::vector<TargetSpec>& specs) {
+  // An unknown kind explains its unknown options, so it is reported first.
+  absl::c_stable_partition(options, [](const Option& option) { return option.key == "kind"; });
+  TargetSpec spec;
+  for (const Option& option : options) KILN_RETURN_IF_ERROR(Apply(option, spec));
+  if (spec.kind.empty()) return Error("it has neither a `kind` nor a `tag`");
+  for (const std::string_view cpu : absl::StrSplit(spec.cpu, ',')) {
+    if (cpu.empty() && !spec.cpu.empty()) return Error("the list of CPUs has a gap");
+    specs.emplace_back(spec).cpu = cpu;
   }
   return absl::OkStatus();
 }
@@ -137,16 +173,24 @@ std::string Target::ToString() const {
   return absl::StrCat(kind, " -mtriple=", triple, " -mcpu=", cpu, changes, " -num-cores=", model.cores);
 }
 
-absl::StatusOr<TargetSpec> ParseTarget(std::string_view text) {
+std::string Target::ToStringWithCaches() const {
+  return absl::StrCat(ToString(), " -l1-bytes=", model.l1_bytes, " -l1-ways=", model.l1_ways, " -l2-bytes=", model.l2_bytes);
+}
+
+absl::StatusOr<std::vector<TargetSpec>> ParseTargets(std::string_view text) {
   text = absl::StripAsciiWhitespace(text);
-  KILN_ASSIGN_OR_RETURN(Options options, text.starts_with('{') ? ReadJson(text) : ReadWords(text));
-  if (!options.empty() && options[0].key == "tag") KILN_RETURN_IF_ERROR(ExpandTag(options[0].value, options));
-  // An unknown kind explains its unknown options, so it is reported first.
-  absl::c_stable_partition(options, [](const Option& option) { return option.key == "kind"; });
-  TargetSpec spec;
-  for (const Option& option : options) KILN_RETURN_IF_ERROR(Apply(option, spec));
-  if (spec.kind.empty()) return Error("it has neither a `kind` nor a `tag`");
-  return spec;
+  KILN_ASSIGN_OR_RETURN(const Options options, text.starts_with('{') ? ReadJson(text) : ReadWords(text));
+  std::vector<TargetSpec> specs;
+  if (options.empty() || options[0].key != "tag") {
+    KILN_RETURN_IF_ERROR(AddSpecs(options, specs));
+    return specs;
+  }
+  for (const std::string_view tag : absl::StrSplit(options[0].value, ',')) {
+    Options expanded = options;
+    KILN_RETURN_IF_ERROR(ExpandTag(tag, expanded));
+    KILN_RETURN_IF_ERROR(AddSpecs(std::move(expanded), specs));
+  }
+  return specs;
 }
 
 }  // namespace kiln

@@ -20,6 +20,8 @@ struct CpuModel {
   int64_t l2_bytes = int64_t{256} * 1024;
   int l1_ways = 8;
   int cores = 4;  // How many to plan for. The code runs on any number.
+  // If set, weights are packed in panels this wide whatever the tile, so that code for other CPUs can share them.
+  int panel_bytes = 0;
 };
 
 // The machine to compile for, with nothing left to defaults. codegen::ResolveTarget makes one.
@@ -33,6 +35,9 @@ struct Target {
 
   // A spelling that resolves to the same instructions on any machine.
   std::string ToString() const;
+
+  // One that also resolves to the same schedules.
+  std::string ToStringWithCaches() const;
 };
 
 // A target as the user wrote it: what was left out is empty.
@@ -41,10 +46,11 @@ struct TargetSpec {
   std::string triple;
   std::string cpu;
   std::vector<std::string> features;  // Each starts with + or -.
-  std::optional<int> cores;
+  std::optional<int> cores, l1_bytes, l1_ways, l2_bytes;
 };
 
 // Reads TVM's spellings: "llvm -mcpu=haswell -num-cores 4", {"kind": "llvm", "mcpu": "haswell"}, "aws/cpu/c5.large".
-absl::StatusOr<TargetSpec> ParseTarget(std::string_view text);
+// A list of tags, as in "x86-64-v2,x86-64-v3", or of CPUs, as in "llvm -mcpu=haswell,znver4", gives one for each.
+absl::StatusOr<std::vector<TargetSpec>> ParseTargets(std::string_view text);
 
 }  // namespace kiln

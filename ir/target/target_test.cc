@@ -23,13 +23,25 @@ TEST(ParseTarget, ReadsEverySpelling) {
            "raspberry-pi/4b-aarch64 -mattr=+neon,-crc",
        }) {
     SCOPED_TRACE(text);
-    const absl::StatusOr<TargetSpec> spec = ParseTarget(text);
-    ASSERT_EQ(spec.status(), absl::OkStatus());
+    const absl::StatusOr<std::vector<TargetSpec>> specs = ParseTargets(text);
+    ASSERT_EQ(specs.status(), absl::OkStatus());
+    ASSERT_EQ(specs->size(), 1);
+    const TargetSpec* spec = specs->data();
     EXPECT_EQ(spec->kind, "llvm");
     EXPECT_EQ(spec->triple, "aarch64-linux-gnu");
     EXPECT_EQ(spec->cpu, "cortex-a72");
     EXPECT_THAT(spec->features, ElementsAre("+neon", "-crc"));
     EXPECT_EQ(spec->cores, 4);
+  }
+}
+
+TEST(ParseTarget, GivesOneForEachTagOrCpuInAList) {
+  for (const std::string_view text : {"x86-64-v2,x86-64-v4 -num-cores=3", "llvm -mcpu=x86-64-v2,x86-64-v4 -num-cores=3"}) {
+    const std::vector<TargetSpec> specs = ParseTargets(text).value();
+    ASSERT_EQ(specs.size(), 2);
+    EXPECT_EQ(specs[0].cpu, "x86-64-v2");
+    EXPECT_EQ(specs[1].cpu, "x86-64-v4");
+    EXPECT_EQ(specs[1].cores, 3);
   }
 }
 
@@ -39,6 +51,8 @@ TEST(ParseTarget, NamesWhatIsWrong) {
       {"cuda -arch=sm_90", "cannot compile for `cuda`"},
       {R"({"arch": "sm_90", "kind": "cuda"})", "cannot compile for `cuda`"},
       {"nvidia/nvidia-h100", "unknown tag `nvidia/nvidia-h100`"},
+      {"x86-64-v2,x86-64-v9", "unknown tag `x86-64-v9`"},
+      {"llvm -mcpu=haswell,", "has a gap"},
       {"llvm haswell", "found `haswell`"},
       {"llvm -mcpu", "`mcpu` needs a value"},
       {"llvm -cpu=haswell", "unknown option `cpu`"},
@@ -51,7 +65,7 @@ TEST(ParseTarget, NamesWhatIsWrong) {
       {R"({"kind": "llvm", "host": {}})", "`host` cannot be an object"},
       {"{}", "neither a `kind` nor a `tag`"},
   };
-  for (const auto& [text, error] : cases) EXPECT_THAT(ParseTarget(text).status().message(), HasSubstr(error)) << text;
+  for (const auto& [text, error] : cases) EXPECT_THAT(ParseTargets(text).status().message(), HasSubstr(error)) << text;
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "relax/host/describe_entry.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -10,6 +11,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "arith/analyzer.h"
 #include "ir/expr/visit.h"
 #include "relax/host/estimate_arena.h"
 #include "relax/host/host_code.h"
@@ -59,11 +61,12 @@ class Signature {
   absl::flat_hash_map<Var, ffi::Dim> symbols_;
 };
 
-std::optional<int64_t> StaticArenaBytes(const Function& function) {
+std::optional<int64_t> MaxArenaBytes(const Function& function) {
+  const arith::Analyzer analyzer = AnalyzerFor(function);
   int64_t total = 0;
   for (const Expr& bytes : function.slots) {
-    if (!bytes.AsInt()) return std::nullopt;
-    total += *Aligned(bytes).AsInt();
+    const std::optional<int64_t> most = analyzer.BoundsOf(Aligned(bytes)).max;
+    if (!most || __builtin_add_overflow(total, *most, &total)) return std::nullopt;
   }
   return total;
 }
@@ -80,7 +83,9 @@ ffi::EntryInfo DescribeSignature(const Function& function) {
 
 ffi::EntryInfo DescribeEntry(const Function& function) {
   ffi::EntryInfo info = DescribeSignature(function);
-  info.arena_bytes = StaticArenaBytes(function);
+  info.max_arena_bytes = MaxArenaBytes(function);
+  const auto is_static = [](const Expr& bytes) { return bytes.AsInt().has_value(); };
+  if (std::ranges::all_of(function.slots, is_static)) info.arena_bytes = info.max_arena_bytes;
   if (!info.arena_bytes) info.arena_expression = EstimateArena(function).ToString();
   for (const auto& [offset, array] : WeightsOf(function)) info.weight_bytes += array.bytes();
   ForEachBinding(function, [&](const Binding& binding) {

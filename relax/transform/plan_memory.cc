@@ -93,21 +93,6 @@ class SlotPool {
   absl::flat_hash_map<std::pair<Expr, Expr>, bool> proofs_;
 };
 
-// Lays out the weights of all entries, with equal ones stored once.
-class WeightLayout {
- public:
-  int64_t OffsetOf(const Array& array) {
-    constexpr int64_t kAlignment = kKilnAlignment;
-    const auto [entry, is_new] = offsets_.try_emplace(Constant{array.Reshaped({array.size()})}, end_);
-    if (is_new) end_ += (array.bytes() + kAlignment - 1) / kAlignment * kAlignment;
-    return entry->second;
-  }
-
- private:
-  absl::flat_hash_map<Op, int64_t> offsets_;
-  int64_t end_ = 0;
-};
-
 // Reading state needs no copy unless the state is written while the tensor is needed, or the tensor is a result.
 void ViewStateWhereSafe(Function& function) {
   const Lifetimes lifetimes(function);
@@ -194,8 +179,19 @@ class Planner {
 
 }  // namespace
 
+int64_t WeightLayout::OffsetOf(const Array& array) {
+  constexpr int64_t kAlignment = kKilnAlignment;
+  const auto [entry, is_new] = offsets_.try_emplace(Constant{array.Reshaped({array.size()})}, end_);
+  if (is_new) end_ += (array.bytes() + kAlignment - 1) / kAlignment * kAlignment;
+  return entry->second;
+}
+
 absl::StatusOr<Module> PlanMemory(Module module) {
   WeightLayout weights;
+  return PlanMemoryWith(weights, std::move(module));
+}
+
+absl::StatusOr<Module> PlanMemoryWith(WeightLayout& weights, Module module) {
   for (Function* function : module.AllMutable<Function>()) KILN_RETURN_IF_ERROR(Planner::Plan(*function, weights));
   return module;
 }

@@ -6,12 +6,30 @@
 //
 //   a = f(x); b = g(a); c = h(b); y = k(c)   =>   a, c: slot 0; b: slot 1; y: result 0
 
+#include <cstdint>
+
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "ir/expr/array.h"
 #include "ir/module/module.h"
+#include "relax/ir/op.h"
 
 namespace kiln::relax {
 
+// Lays weights out one after the other, with equal ones stored once.
+class WeightLayout {
+ public:
+  int64_t OffsetOf(const Array& array);
+
+ private:
+  absl::flat_hash_map<Op, int64_t> offsets_;
+  int64_t end_ = 0;
+};
+
 // Sets the `slots` of functions and the `places` of bindings. Equal weights get one place, whichever entries use them.
 absl::StatusOr<Module> PlanMemory(Module module);
+
+// The same for one of several modules that are to share their weights.
+absl::StatusOr<Module> PlanMemoryWith(WeightLayout& weights, Module module);
 
 }  // namespace kiln::relax

@@ -20,7 +20,7 @@ void* CountedBlocks::Allocate(int64_t bytes) {
   if (size_class >= kSizeClasses) return nullptr;
   if (unused_[size_class] == nullptr) {
     Buffer buffer;
-    if (!buffer.Reserve(int64_t{sizeof(Header)} + (int64_t{1} << size_class))) return nullptr;
+    if (!buffer.Reserve(int64_t{sizeof(Header)} + (int64_t{1} << size_class), allocator_)) return nullptr;
     Recycle(*new (buffer.data()) Header{size_class});
     buffers_.push_back(std::move(buffer));
   }

@@ -12,6 +12,8 @@ namespace kiln::runtime {
 // of its size class, so a steady run asks the system for nothing.
 class CountedBlocks {
  public:
+  explicit CountedBlocks(const KilnAllocator* allocator) : allocator_(allocator) {}
+
   // Null if there is no such memory.
   void* Allocate(int64_t bytes);
   static void Retain(void* block);
@@ -27,6 +29,7 @@ class CountedBlocks {
   static Header& HeaderOf(void* block);
   void Recycle(Header& header);
 
+  const KilnAllocator* allocator_;
   std::vector<Buffer> buffers_;
   std::array<Header*, kSizeClasses> unused_ = {};
 };

@@ -23,22 +23,22 @@ void HeldValue::View(const KilnAny& value) {
   }
 }
 
-bool HeldValue::Copy(const KilnAny& value) {
+bool HeldValue::Copy(const KilnAny& value, const KilnAllocator* allocator) {
   if (value.kind == kKilnTensor) {
-    void* data = MakeTensor(value.tensor->dtype, ShapeOf(*value.tensor));
+    void* data = MakeTensor(value.tensor->dtype, ShapeOf(*value.tensor), allocator);
     if (data != nullptr) CopyElements(*value.tensor, data);
     return data != nullptr;
   }
   if (value.kind == kKilnSequence) {
     MakeEmptySequence();
-    return std::ranges::all_of(ItemsOf(value), [&](const KilnAny& item) { return Append().Copy(item); });
+    return std::ranges::all_of(ItemsOf(value), [&](const KilnAny& item) { return Append().Copy(item, allocator); });
   }
   value_ = value;
   return true;
 }
 
-void* HeldValue::MakeTensor(DLDataType dtype, std::span<const int64_t> shape) {
-  if (!buffer_.Reserve(ffi::TensorBytes(dtype, shape).value_or(-1))) return nullptr;
+void* HeldValue::MakeTensor(DLDataType dtype, std::span<const int64_t> shape, const KilnAllocator* allocator) {
+  if (!buffer_.Reserve(ffi::TensorBytes(dtype, shape).value_or(-1), allocator)) return nullptr;
   SetTensor(buffer_.data(), {kDLCPU, 0}, dtype, shape);
   return buffer_.data();
 }

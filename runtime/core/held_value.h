@@ -20,10 +20,10 @@ class HeldValue {
   // Both take a value that has passed CheckValue. View borrows the elements of tensors. Copy copies them, so they must
   // be the host's, and returns false if there is no memory for that.
   void View(const KilnAny& value);
-  [[nodiscard]] bool Copy(const KilnAny& value);
+  [[nodiscard]] bool Copy(const KilnAny& value, const KilnAllocator* allocator);
 
   // Returns the place for the elements, or null if there is no such memory.
-  void* MakeTensor(DLDataType dtype, std::span<const int64_t> shape);
+  void* MakeTensor(DLDataType dtype, std::span<const int64_t> shape, const KilnAllocator* allocator);
   void MakeEmptySequence();
   HeldValue& Append();
 

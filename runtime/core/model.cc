@@ -1,70 +1,126 @@
 #include "runtime/core/model.h"
 
 #include <dlfcn.h>
-#include <sys/stat.h>
 
-#include <array>
-#include <climits>
-#include <cstdint>
-#include <cstdlib>
+#include <cstring>
+#include <utility>
 
 #include "ffi/artifact.h"
+#include "ffi/bundle.h"
+#include "ffi/weights_pack.h"
 #include "runtime/cpu/features.h"
+#include "runtime/os/os.h"
 
 namespace kiln::runtime {
 namespace {
 
-// A path to the very file that is open as `descriptor`. dlopen answers a name that it has seen with the library that it
-// already has, so the path also spells the file's identity, in steps that lead nowhere: "/." for a one, "/" for a zero.
-std::string UniquePath(int descriptor) {
-  std::array<char, PATH_MAX> process;  // Resolved, since a debugger would take "self" for itself.
-  std::string path = realpath("/proc/self", process.data()) != nullptr ? process.data() : "/proc/self";
-  struct stat status = {};
-  fstat(descriptor, &status);
-  for (uint64_t bits : {uint64_t{status.st_dev}, uint64_t{status.st_ino}}) {
-    for (; bits != 0; bits >>= 1) path += (bits & 1) != 0 ? "/." : "/";
-    path += "/fd/..";
-  }
-  return path + "/fd/" + std::to_string(descriptor);
+using ffi::Error;
+using ffi::MaybeError;
+
+Error CannotLoad(const std::string& what, const Error& error) {
+  return {error.kind, "cannot load " + what + ": " + error.message};
 }
 
-ffi::Error MissingSymbol(const std::string& name) {
-  return {kKilnArtifactError, "the artifact does not export " + name};
+Model::Loaded Outcome(const std::string& what, const MaybeError& error, std::unique_ptr<const Model> model) {
+  if (error) return CannotLoad(what, *error);
+  return model;
 }
 
 }  // namespace
 
-ffi::Result<std::unique_ptr<const Model>> Model::Load(const std::string& path) {
-  const auto failure = [&](const ffi::Error& error) {
-    return ffi::Error{error.kind, "cannot load " + path + ": " + error.message};
-  };
+Model::Loaded Model::Load(const std::string& path, const PackSource& pack) {
   ffi::Result<MappedFile> file = MappedFile::Open(path);
-  if (!file.ok()) return failure(file.error());
-  ffi::Result<ffi::Payload> payload = ffi::ParseArtifact(file->bytes());
-  if (!payload.ok()) return failure(payload.error());
-  if (const ffi::MaybeError error = CheckRunsHere(payload->metadata)) return failure(*error);
-  std::unique_ptr<Model> model(new Model(std::move(*file), std::move(payload->metadata)));
-  if (const ffi::MaybeError error = model->Link()) return failure(*error);
-  return std::unique_ptr<const Model>(std::move(model));
+  if (!file.ok()) return CannotLoad(path, file.error());
+  std::unique_ptr<Model> model(new Model());
+  const MaybeError error = model->Open(model->file_.emplace(std::move(*file)).bytes(), path.c_str(), pack);
+  return Outcome(path, error, std::move(model));
+}
+
+Model::Loaded Model::LoadCopy(std::string_view bytes, const PackSource& pack) {
+  std::unique_ptr<Model> model(new Model());
+  const MaybeError error = model->Open(bytes, nullptr, pack);
+  return Outcome("the model from memory", error, std::move(model));
+}
+
+Model::Loaded Model::Adopt(const KilnLinkedModel& code, const char* path, const PackSource& pack) {
+  std::unique_ptr<Model> model(new Model());
+  MaybeError error = model->Bind(code);
+  if (!error) error = model->AttachPack(pack, path);
+  return Outcome(path != nullptr ? path : "the linked model", error, std::move(model));
 }
 
 Model::~Model() {
   if (library_ != nullptr) dlclose(library_);
 }
 
-ffi::MaybeError Model::Link() {
-  library_ = dlopen(UniquePath(file_.descriptor()).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library_ == nullptr) return ffi::Error{kKilnRuntimeError, dlerror()};
-  const void* address = dlsym(library_, ffi::kPayloadSymbol);
-  if (address == nullptr) return MissingSymbol(ffi::kPayloadSymbol);
-  const ffi::Result<ffi::Payload> payload = ffi::ParseLoadedPayload(address);
+MaybeError Model::Open(std::string_view bytes, const char* path, const PackSource& pack) {
+  const ffi::Bundle bundle = ffi::Unbundle(bytes);
+  const ffi::Result<ffi::Payload> payload = ffi::ParseArtifact(bundle.library);
   if (!payload.ok()) return payload.error();
-  weights_ = payload->weights.data();
-  for (size_t index = 0; index < metadata_.entries.size(); ++index) {
-    void* function = dlsym(library_, ffi::EntrySymbol(index).c_str());
-    if (function == nullptr) return MissingSymbol(ffi::EntrySymbol(index));
-    functions_.push_back(reinterpret_cast<KilnEntry>(function));
+  if (ffi::ContainerOf(bundle.library) == ffi::Container::kStaticLibrary) {
+    return Error{kKilnArtifactError, "it is a static library; link it into a program, or compile the model to a shared one"};
   }
+  if (const ffi::Result<size_t> level = ChooseLevel(payload->metadata); !level.ok()) return level.error();
+
+  const bool is_whole_file = file_ && bundle.library.size() == bytes.size();
+  const ffi::Result<void*> library = os::OpenLibrary(bundle.library, is_whole_file ? file_->descriptor() : -1);
+  if (!library.ok()) return library.error();
+  library_ = *library;
+  const auto* code = static_cast<const KilnLinkedModel*>(dlsym(library_, ffi::kModelSymbol));
+  if (code == nullptr) return Error{kKilnArtifactError, std::string("it does not export ") + ffi::kModelSymbol};
+  if (MaybeError error = Bind(*code)) return error;
+  return AttachPack(pack, path, bundle.pack);
+}
+
+MaybeError Model::Bind(const KilnLinkedModel& code) {
+  ffi::Result<ffi::Payload> payload = ffi::ParseLoadedPayload(code.payload);
+  if (!payload.ok()) return payload.error();
+  const ffi::Result<size_t> level = ChooseLevel(payload->metadata);
+  if (!level.ok()) return level.error();
+  metadata_ = std::move(payload->metadata);
+  const size_t count = metadata_.entries.size();
+  if (static_cast<size_t>(code.entry_count) < (*level + 1) * count) {
+    return Error{kKilnArtifactError, "its code has fewer entries than its metadata"};
+  }
+  if (*level > 0) {
+    ffi::Level& chosen = metadata_.higher_levels[*level - 1];
+    metadata_.target.swap(chosen.target);
+    metadata_.cpu_features.swap(chosen.cpu_features);
+    metadata_.entries.swap(chosen.entries);
+  }
+  metadata_.higher_levels.clear();
+  functions_ = code.entries + *level * count;
+  weights_ = payload->weights.data();
+  return std::nullopt;
+}
+
+MaybeError Model::AttachPack(const PackSource& pack, const char* artifact_path, std::optional<std::string_view> bundled) {
+  if (!metadata_.separate_weights) {
+    if (pack.path == nullptr && !pack.bytes) return std::nullopt;
+    return Error{kKilnUsageError, "it holds its own weights; to replace them, compile it with --separate-weights"};
+  }
+  if (pack.path != nullptr) return MapPack(pack.path);
+  if (pack.bytes) return UsePack(*pack.bytes, /*is_lasting=*/false);
+  if (bundled) return UsePack(*bundled, /*is_lasting=*/file_.has_value());
+  if (artifact_path != nullptr) return MapPack(ffi::DefaultPackPath(artifact_path));
+  return Error{kKilnUsageError, "its weights are kept apart, so the options must give them"};
+}
+
+MaybeError Model::MapPack(const std::string& path) {
+  ffi::Result<MappedFile> file = MappedFile::Open(path);
+  MaybeError error =
+      file.ok() ? UsePack(pack_file_.emplace(std::move(*file)).bytes(), /*is_lasting=*/true) : file.error();
+  if (error) error->message = "its weights, " + path + ": " + error->message;
+  return error;
+}
+
+MaybeError Model::UsePack(std::string_view pack, bool is_lasting) {
+  const ffi::Result<std::string_view> weights = ffi::ParsePack(pack, *metadata_.separate_weights);
+  if (!weights.ok()) return weights.error();
+  weights_ = weights->data();
+  if (is_lasting) return std::nullopt;
+  if (!copied_weights_.Reserve(std::ssize(*weights))) return Error{kKilnMemoryError, "cannot allocate its weights"};
+  weights_ = std::memcpy(copied_weights_.data(), weights->data(), weights->size());
   return std::nullopt;
 }
 

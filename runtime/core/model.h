@@ -2,42 +2,62 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
-#include <utility>
-#include <vector>
+#include <string_view>
 
 #include "ffi/abi.h"
 #include "ffi/error.h"
 #include "ffi/metadata.h"
-#include "runtime/core/mapped_file.h"
 #include "runtime/core/session.h"
+#include "runtime/cpu/buffer.h"
+#include "runtime/os/mapped_file.h"
 
 namespace kiln::runtime {
+
+// The pack to take an artifact's separate weights from. With neither member set, it is the one that came with it.
+struct PackSource {
+  const char* path = nullptr;
+  std::optional<std::string_view> bytes;  // These are copied.
+};
 
 // A loaded artifact. It is immutable, so sessions on any number of threads may share it.
 class Model {
  public:
-  // Checks the file, and that it suits this machine, before it loads it. A path whose file has been replaced gives the
-  // new model, even while the old one is in use.
-  static ffi::Result<std::unique_ptr<const Model>> Load(const std::string& path);
+  using Loaded = ffi::Result<std::unique_ptr<const Model>>;
+
+  // These check the artifact, and that it suits this machine, before they load any code. A path whose file has been
+  // replaced gives the new model, even while the old one is in use.
+  static Loaded Load(const std::string& path, const PackSource& pack);
+  static Loaded LoadCopy(std::string_view bytes, const PackSource& pack);
+
+  // For code that is loaded already. `path` is that of its file, or null if that says nothing of where a pack is.
+  static Loaded Adopt(const KilnLinkedModel& code, const char* path, const PackSource& pack);
 
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model();
 
+  // Its target and its entries are those of the level that was chosen for this CPU.
   const ffi::Metadata& metadata() const { return metadata_; }
   Entry entry(size_t index) const { return {&metadata_.entries[index], functions_[index], weights_}; }
 
  private:
-  Model(MappedFile file, ffi::Metadata metadata) : file_(std::move(file)), metadata_(std::move(metadata)) {}
+  Model() = default;
 
-  ffi::MaybeError Link();
+  ffi::MaybeError Open(std::string_view bytes, const char* path, const PackSource& pack);
+  ffi::MaybeError Bind(const KilnLinkedModel& code);
+  ffi::MaybeError AttachPack(const PackSource& pack, const char* artifact_path,
+                             std::optional<std::string_view> bundled = std::nullopt);
+  ffi::MaybeError MapPack(const std::string& path);
+  ffi::MaybeError UsePack(std::string_view pack, bool is_lasting);
 
-  MappedFile file_;
-  ffi::Metadata metadata_;
+  std::optional<MappedFile> file_, pack_file_;
+  Buffer copied_weights_;
   void* library_ = nullptr;
+  ffi::Metadata metadata_;
+  const KilnEntry* functions_ = nullptr;
   const void* weights_ = nullptr;
-  std::vector<KilnEntry> functions_;
 };
 
 }  // namespace kiln::runtime

@@ -86,7 +86,7 @@ MaybeError Outputs::Copy(size_t index, const KilnAny& value) {
     return std::nullopt;
   }
   slots_[index].produced = true;
-  if (slots_[index].own.Copy(value)) return std::nullopt;
+  if (slots_[index].own.Copy(value, allocator_)) return std::nullopt;
   return InArgument("output", info, {kKilnMemoryError, "cannot allocate its items"});
 }
 
@@ -107,7 +107,7 @@ const ValueType* Outputs::PresentType(size_t index) const {
 ffi::Result<void*> Outputs::Allocate(size_t index, HeldValue& value, std::span<const int64_t> shape) const {
   if (MaybeError error = CheckOnHost(index)) return std::move(*error);
   const DLDataType dtype = ffi::Innermost(infos_[index].type).dtype;
-  if (void* data = value.MakeTensor(dtype, shape)) return data;
+  if (void* data = value.MakeTensor(dtype, shape, allocator_)) return data;
   return InArgument("output", infos_[index],
                     {kKilnMemoryError, "cannot allocate " + ffi::TensorTypeName(dtype, shape)});
 }

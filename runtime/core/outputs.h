@@ -16,8 +16,9 @@ namespace kiln::runtime {
 // Collects the outputs of one run after another, in the caller's buffers or in memory of its own.
 class Outputs {
  public:
-  // `infos` must outlive it.
-  explicit Outputs(const std::vector<ffi::ValueInfo>& infos) : infos_(infos), slots_(infos.size()) {}
+  // Both arguments must outlive it.
+  Outputs(const std::vector<ffi::ValueInfo>& infos, const KilnAllocator* allocator)
+      : infos_(infos), allocator_(allocator), slots_(infos.size()) {}
 
   // Starts a run whose arguments have passed Signature::Check. It spares the last run's results that are among them.
   ffi::MaybeError Start(std::span<const KilnAny> buffers, const ArgumentMemory& arguments);
@@ -47,6 +48,7 @@ class Outputs {
   ffi::MaybeError CheckOnHost(size_t index) const;
 
   const std::vector<ffi::ValueInfo>& infos_;
+  const KilnAllocator* allocator_;
   std::vector<Slot> slots_;
 };
 

@@ -22,14 +22,16 @@ KilnErrorKind KnownKind(int32_t kind) {
 
 }  // namespace
 
-Session::Session(const Entry& entry, ThreadPool& pool)
+Session::Session(const Entry& entry, ThreadPool& pool, const KilnAllocator* allocator)
     : KilnContext{},
       entry_(entry),
       signature_(*entry.info),
       pool_(pool),
+      allocator_(allocator),
       inputs_(info().inputs.size()),
       arguments_(info().inputs.size()),
-      outputs_(info().outputs) {
+      outputs_(info().outputs, allocator),
+      blocks_(allocator) {
   FillContextTable();
 }
 
@@ -80,6 +82,7 @@ ffi::MaybeError Session::Run(std::span<const KilnAny> inputs, std::span<const Ki
 }
 
 ffi::MaybeError Session::Call() {
+  const ThreadPool::Caller caller(pool_);
   current_call_ = -1;
   const int32_t status =
       entry_.function(this, entry_.weights, arguments_.data(), static_cast<int32_t>(arguments_.size()));
@@ -96,7 +99,7 @@ int32_t Session::Parallel(KilnTask task, void* closure, int64_t scratch_bytes, i
   const auto count = static_cast<int32_t>(std::clamp<int64_t>(max_workers, 1, pool_.size()));
   const bool representable = scratch_bytes >= 0 && scratch_bytes < (int64_t{1} << 48);
   const int64_t stride = representable ? (scratch_bytes + kScratchGranule - 1) / kScratchGranule * kScratchGranule : -1;
-  if (!scratch_.Reserve(stride * count)) {
+  if (!scratch_.Reserve(stride * count, allocator_)) {
     FailToAllocate("a kernel's scratch space", kKilnHostDevice, scratch_bytes);
     return 1;
   }
@@ -106,7 +109,7 @@ int32_t Session::Parallel(KilnTask task, void* closure, int64_t scratch_bytes, i
 }
 
 void* Session::Arena(int32_t device, int64_t bytes) {
-  if (device == kKilnHostDevice && arena_.Reserve(bytes)) return arena_.data();
+  if (device == kKilnHostDevice && arena_.Reserve(bytes, allocator_)) return arena_.data();
   return FailToAllocate("intermediate tensors", device, bytes);
 }
 

@@ -39,8 +39,8 @@ struct CallObserver {
 // a run allocates only when it needs more than any before it. Serves one caller at a time.
 class Session : private KilnContext {
  public:
-  // `pool` must outlive it.
-  Session(const Entry& entry, ThreadPool& pool);
+  // `pool` and `allocator` must outlive it.
+  Session(const Entry& entry, ThreadPool& pool, const KilnAllocator* allocator = nullptr);
 
   // `outputs` is empty, or has a buffer or kKilnNone for each. Those without a buffer go to the session's own memory.
   ffi::MaybeError Run(std::span<const KilnAny> inputs, std::span<const KilnAny> outputs);
@@ -74,6 +74,7 @@ class Session : private KilnContext {
   Entry entry_;
   Signature signature_;
   ThreadPool& pool_;
+  const KilnAllocator* allocator_;
 
   std::vector<HeldValue> inputs_;
   std::vector<KilnAny> arguments_;

@@ -1,3 +1,4 @@
+load("//third_party/bazel:configurations.bzl", "sanitized_tests")
 load("//third_party/bazel:rules.bzl", "kiln_binary", "kiln_library", "kiln_test")
 
 kiln_library(
@@ -20,7 +21,10 @@ kiln_library(
     ],
     pch = None,
     visibility = ["//:runtime_users"],
-    deps = ["//ffi"],
+    deps = [
+        "//ffi",
+        "//runtime/os",
+    ],
 )
 
 kiln_test(
@@ -34,6 +38,8 @@ kiln_test(
     pch = None,
     deps = [":cpu"],
 )
+
+sanitized_tests(test = "cpu_test")
 
 kiln_binary(
     name = "thread_pool_benchmark",

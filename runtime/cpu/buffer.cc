@@ -1,8 +1,9 @@
 #include "runtime/cpu/buffer.h"
 
-#include <sys/mman.h>
+#include <cstdlib>
 
 #include "ffi/abi.h"
+#include "runtime/os/os.h"
 
 namespace kiln::runtime {
 namespace {
@@ -15,17 +16,29 @@ constexpr int64_t kMaxBytes = int64_t{1} << 56;
 
 }  // namespace
 
-bool Buffer::Grow(int64_t bytes) {
+bool Buffer::Grow(int64_t bytes, const KilnAllocator* allocator) {
   if (bytes < 0 || bytes > kMaxBytes) return false;
-  *this = Buffer();
-  const bool huge = bytes >= kMinBytesForHugePages;
+  Free();
+  const bool huge = allocator == nullptr && bytes >= kMinBytesForHugePages;
   const int64_t alignment = huge ? kHugePageBytes : int64_t{kKilnAlignment};
   const int64_t capacity = (bytes / alignment + 1) * alignment;
-  data_.reset(static_cast<char*>(std::aligned_alloc(alignment, capacity)));
-  if (data_ == nullptr) return false;
-  if (huge) madvise(data_.get(), capacity, MADV_HUGEPAGE);
+  void* block = allocator != nullptr ? allocator->allocate(allocator->user, capacity, alignment)
+                                     : std::aligned_alloc(alignment, capacity);
+  if (block == nullptr) return false;
+  data_ = static_cast<char*>(block);
   capacity_ = capacity;
-  return true;
+  allocator_ = allocator;
+  if (huge) os::AskForHugePages(block, capacity);
+  // Kernels would crash on it.
+  if (reinterpret_cast<uintptr_t>(block) % kKilnAlignment != 0) Free();
+  return data_ != nullptr;
+}
+
+void Buffer::Free() {
+  if (data_ == nullptr) return;
+  allocator_ != nullptr ? allocator_->deallocate(allocator_->user, data_, capacity_) : std::free(data_);
+  data_ = nullptr;
+  capacity_ = 0;
 }
 
 }  // namespace kiln::runtime

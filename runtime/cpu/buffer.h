@@ -1,39 +1,41 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <cstdlib>
-#include <memory>
 #include <utility>
+
+#include "ffi/value.h"
 
 namespace kiln::runtime {
 
-// A block of host memory, aligned to kKilnAlignment, that only ever grows. Large ones ask for huge pages.
+// A block of host memory, aligned to kKilnAlignment, that only ever grows.
 class Buffer {
  public:
   Buffer() = default;
-  Buffer(Buffer&& other) noexcept : data_(std::move(other.data_)), capacity_(std::exchange(other.capacity_, 0)) {}
+  Buffer(Buffer&& other) noexcept { *this = std::move(other); }
   Buffer& operator=(Buffer&& other) noexcept {
-    data_ = std::move(other.data_);
-    capacity_ = std::exchange(other.capacity_, 0);
+    std::swap(data_, other.data_);
+    std::swap(capacity_, other.capacity_);
+    std::swap(allocator_, other.allocator_);
     return *this;
   }
+  ~Buffer() { Free(); }
 
   // Makes room for `bytes`, dropping the contents if it must grow. On success data() is not null, even for no bytes.
-  [[nodiscard]] bool Reserve(int64_t bytes) { return (bytes >= 0 && bytes < capacity_) || Grow(bytes); }
+  // `allocator` must outlive the buffer. Without one, large blocks ask the system for huge pages.
+  [[nodiscard]] bool Reserve(int64_t bytes, const KilnAllocator* allocator = nullptr) {
+    return (bytes >= 0 && bytes < capacity_) || Grow(bytes, allocator);
+  }
 
-  char* data() const { return data_.get(); }
+  char* data() const { return data_; }
   int64_t capacity() const { return capacity_; }
 
  private:
-  struct Free {
-    void operator()(char* data) const { std::free(data); }
-  };
+  bool Grow(int64_t bytes, const KilnAllocator* allocator);
+  void Free();
 
-  bool Grow(int64_t bytes);
-
-  std::unique_ptr<char, Free> data_;
+  char* data_ = nullptr;
   int64_t capacity_ = 0;
+  const KilnAllocator* allocator_ = nullptr;
 };
 
 }  // namespace kiln::runtime

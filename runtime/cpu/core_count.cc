@@ -1,7 +1,6 @@
 #include "runtime/cpu/core_count.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,20 +10,12 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/os/os.h"
+
 namespace kiln::runtime {
 namespace {
 
 constexpr int64_t kNoLimit = INT32_MAX;
-
-std::vector<int> AllowedCpus() {
-  std::array<cpu_set_t, 8> set = {};  // One holds 1024 CPUs, and the call fails if the machine could have more.
-  if (sched_getaffinity(0, sizeof(set), set.data()) != 0) return {0};
-  std::vector<int> cpus;
-  for (size_t cpu = 0; cpu < 8 * sizeof(set); ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof(set), set.data())) cpus.push_back(static_cast<int>(cpu));
-  }
-  return cpus;
-}
 
 // Empty if the file cannot be read.
 std::string ReadText(const std::string& path) {
@@ -117,9 +108,9 @@ int64_t CpuQuota(const std::string& root) {
 
 }  // namespace
 
-int32_t AllowedCpuCount() { return static_cast<int32_t>(AllowedCpus().size()); }
+int32_t AllowedCpuCount() { return static_cast<int32_t>(os::AllowedCpus().size()); }
 
-int32_t DefaultThreadCount() { return DefaultThreadCount(AllowedCpus(), ""); }
+int32_t DefaultThreadCount() { return DefaultThreadCount(os::AllowedCpus(), ""); }
 
 int32_t DefaultThreadCount(std::span<const int> allowed_cpus, const std::string& root) {
   return static_cast<int32_t>(std::max<int64_t>(1, std::min(PhysicalCoreCount(allowed_cpus, root), CpuQuota(root))));

@@ -4,12 +4,17 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#elif defined(__aarch64__)
+#elif defined(__APPLE__)
+#include <sys/sysctl.h>
+#else
 #include <sys/auxv.h>
 #endif
+
+#include "runtime/os/os.h"
 
 namespace kiln::runtime {
 namespace {
@@ -106,6 +111,26 @@ class Cpu {
   uint32_t saved_registers_ = 0;
 };
 
+#elif defined(__aarch64__) && defined(__APPLE__)
+
+constexpr std::string_view kArchitecture = "aarch64";
+
+struct Feature {
+  std::string_view name;
+  const char* key;
+};
+
+// Every Apple processor has the dot product and float16.
+constexpr auto kFeatures = std::to_array<Feature>({{"i8mm", "hw.optional.arm.FEAT_I8MM"}});
+
+struct Cpu {
+  bool Has(const Feature& feature) const {
+    int value = 0;
+    size_t size = sizeof(value);
+    return sysctlbyname(feature.key, &value, &size, nullptr, 0) == 0 && value != 0;
+  }
+};
+
 #elif defined(__aarch64__)
 
 constexpr std::string_view kArchitecture = "aarch64";
@@ -141,32 +166,62 @@ struct Cpu {
   bool Has(const Feature& feature) const { return (getauxval(feature.word) >> feature.bit & 1) != 0; }
 };
 
+#elif defined(__riscv)
+
+constexpr std::string_view kArchitecture = "riscv64";
+
+struct Feature {
+  std::string_view name;
+  uint64_t vector_bytes;
+};
+
+constexpr auto kFeatures = std::to_array<Feature>({{"v", 16}, {"zvl256b", 32}, {"zvl512b", 64}});
+
+struct Cpu {
+  bool Has(const Feature& feature) const {
+    if ((getauxval(AT_HWCAP) >> ('V' - 'A') & 1) == 0) return false;
+    uint64_t vector_bytes = 0;
+    asm volatile("csrr %0, 0xc22" : "=r"(vector_bytes));  // vlenb
+    return vector_bytes >= feature.vector_bytes;
+  }
+};
+
 #else
 #error "the runtime cannot check the features of this architecture"
 #endif
 
+// "avx2, fma", or nothing if the CPU has them all.
+std::string Missing(const std::vector<std::string>& features) {
+  const Cpu cpu;
+  std::string missing;
+  for (const std::string& name : features) {
+    for (const Feature& feature : kFeatures) {
+      if (feature.name == name && !cpu.Has(feature)) missing.append(missing.empty() ? "" : ", ").append(name);
+    }
+  }
+  return missing;
+}
+
 }  // namespace
 
-ffi::MaybeError CheckRunsHere(const ffi::Metadata& metadata) {
+ffi::Result<size_t> ChooseLevel(const ffi::Metadata& metadata) {
   if (metadata.context_functions > kKilnContextFunctions) {
     return ffi::Error{kKilnUnsupportedError,
                       "the artifact needs a newer Kiln: its code calls " + std::to_string(metadata.context_functions) +
                           " functions of the runtime, and this one has " + std::to_string(kKilnContextFunctions)};
   }
-  if (!metadata.triple.starts_with(kArchitecture)) {
+  if (!metadata.triple.starts_with(kArchitecture) || metadata.triple.find(os::Name()) == std::string::npos) {
     return ffi::Error{kKilnUnsupportedError, "the artifact was compiled for " + metadata.triple +
-                                                 ", but this machine is " + std::string(kArchitecture)};
+                                                 ", but this machine is " + std::string(kArchitecture) + "-" +
+                                                 std::string(os::Name())};
   }
-  const Cpu cpu;
-  std::string missing;
-  for (const std::string& name : metadata.cpu_features) {
-    for (const Feature& feature : kFeatures) {
-      if (feature.name == name && !cpu.Has(feature)) missing += (missing.empty() ? "" : ", ") + name;
-    }
+  if (const std::string missing = Missing(metadata.cpu_features); !missing.empty()) {
+    return ffi::Error{kKilnUnsupportedError, "this CPU lacks " + missing + ", which the artifact (target `" +
+                                                 metadata.target + "`) needs; compile the model for this machine"};
   }
-  if (missing.empty()) return std::nullopt;
-  return ffi::Error{kKilnUnsupportedError, "this CPU lacks " + missing + ", which the artifact (target `" +
-                                               metadata.target + "`) needs; compile the model for this machine"};
+  size_t level = metadata.higher_levels.size();
+  while (level > 0 && !Missing(metadata.higher_levels[level - 1].cpu_features).empty()) --level;
+  return level;
 }
 
 }  // namespace kiln::runtime

@@ -5,19 +5,19 @@
 
 #include <new>
 
+#include "runtime/os/os.h"
+
 namespace kiln::runtime {
 namespace {
 
 constexpr size_t kBytes = sizeof(std::atomic<int64_t>);
-constexpr int kNoSuchAdvice = -1;
 
 }  // namespace
 
 ProcessStamp::ProcessStamp() {
   void* page = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (page == MAP_FAILED) return;
-  // Old kernels and sandboxes refuse the advice, and some emulators accept any advice but follow none.
-  if (madvise(page, kBytes, kNoSuchAdvice) != 0 && madvise(page, kBytes, MADV_WIPEONFORK) == 0) {
+  if (os::WipeOnFork(page, kBytes)) {
     current_ = new (page) std::atomic<int64_t>(0);
   } else {
     munmap(page, kBytes);

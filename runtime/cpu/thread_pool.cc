@@ -1,12 +1,9 @@
 #include "runtime/cpu/thread_pool.h"
 
-#include <linux/futex.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <memory>
@@ -16,12 +13,11 @@
 #include "runtime/cpu/clock.h"
 #include "runtime/cpu/core_count.h"
 #include "runtime/cpu/shares.h"
+#include "runtime/os/os.h"
 
 namespace kiln::runtime {
 namespace {
 
-// Outlasts most serial kernels, after which waking a thread would cost tens of microseconds.
-constexpr int64_t kSpinNanoseconds = 1'000'000;
 constexpr int kSpinsPerClockReading = 64;
 // In a shorter job, moving a share's data to another cache costs more than waiting.
 constexpr int64_t kLeastNanosecondsToHelp = 20'000;
@@ -48,13 +44,13 @@ class Signal {
   }
 
   void WakeSleeper() {
-    if (sleeping_.load(std::memory_order_relaxed)) Futex(FUTEX_WAKE_PRIVATE, 1);
+    if (sleeping_.load(std::memory_order_relaxed)) os::WakeOne(value_);
   }
 
   void Await(uint32_t wanted, int64_t spin_nanoseconds) {
     if (Spin(wanted, spin_nanoseconds)) return;
     sleeping_.store(true);
-    for (uint32_t seen = value_.load(); seen != wanted; seen = value_.load()) Futex(FUTEX_WAIT_PRIVATE, seen);
+    for (uint32_t seen = value_.load(); seen != wanted; seen = value_.load()) os::Sleep(value_, seen);
     sleeping_.store(false, std::memory_order_relaxed);
   }
 
@@ -67,12 +63,11 @@ class Signal {
       }
       const int64_t now = Nanoseconds();
       if (start == 0) start = now;
-      const bool shares_our_cpu = poster_cpu_.load(std::memory_order_relaxed) == sched_getcpu();
+      const int cpu = os::CurrentCpu();
+      const bool shares_our_cpu = cpu >= 0 && poster_cpu_.load(std::memory_order_relaxed) == cpu;
       if (shares_our_cpu || now - start >= nanoseconds) return false;
     }
   }
-
-  void Futex(int operation, uint32_t argument) { syscall(SYS_futex, &value_, operation, argument, nullptr); }
 
   std::atomic<uint32_t> value_ = 0;
   std::atomic<int> poster_cpu_ = -1;
@@ -107,7 +102,7 @@ struct ThreadPool::Helper {
       const Job& job = request.job;
       if (job.task == nullptr) return;
       reply.status = thread.pool->Work(job, thread.worker, request.count);
-      reply.posted.Post(ticket, sched_getcpu());
+      reply.posted.Post(ticket, os::CurrentCpu());
       std::atomic_thread_fence(std::memory_order_seq_cst);
       reply.posted.WakeSleeper();
     }
@@ -132,8 +127,21 @@ struct ThreadPool::Helper {
   }
 };
 
-ThreadPool::ThreadPool(int32_t size)
-    : size_(size), spin_nanoseconds_(size <= AllowedCpuCount() ? kSpinNanoseconds : 0) {
+ThreadPool::Caller::Caller(ThreadPool& pool) : pool_(pool) {
+  if (pool.size_ == 1) return;
+  const int64_t process = pool.process_.Get();
+  const bool is_new = pool.callers_process_.load(std::memory_order_relaxed) != process;
+  if (is_new && pool.callers_process_.exchange(process) != process) pool.callers_.store(0);
+  pool.callers_.fetch_add(1, std::memory_order_relaxed);
+}
+
+// Callers that enter a new process together may have been missed, so the count stops at zero.
+ThreadPool::Caller::~Caller() {
+  if (pool_.size_ > 1 && pool_.callers_.fetch_sub(1, std::memory_order_relaxed) <= 0) ++pool_.callers_;
+}
+
+ThreadPool::ThreadPool(int32_t size, int64_t spin_nanoseconds)
+    : size_(size), spin_nanoseconds_(size <= AllowedCpuCount() ? spin_nanoseconds : 0) {
   if (size_ == 1) return;
   const size_t bytes = sizeof(Helper) * size_;
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -156,7 +164,8 @@ ThreadPool::~ThreadPool() {
 }
 
 int32_t ThreadPool::Run(const Job& job, int32_t count) {
-  if (count == 1 || !TryAcquireHelpers()) return job.task(job.context, job.closure, 0, 1, job.scratch);
+  count = std::min(count, size_ + 1 - callers_.load(std::memory_order_relaxed));
+  if (count <= 1 || !TryAcquireHelpers()) return job.task(job.context, job.closure, 0, 1, job.scratch);
   if (!helpers_[count - 2].thread.running) count = 1 + StartHelpers(count - 1);
   if (count > 1) Dispatch(job, count);
   int32_t status = Work(job, 0, count);
@@ -206,7 +215,7 @@ int32_t ThreadPool::StartHelpers(int32_t wanted) {
 }
 
 void ThreadPool::Dispatch(const Job& job, int32_t count) {
-  const int cpu = sched_getcpu();
+  const int cpu = os::CurrentCpu();
   for (int32_t i = 0; i < count - 1; ++i) {
     auto& request = helpers_[i].request;
     request.job = job;

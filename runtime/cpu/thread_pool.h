@@ -9,7 +9,7 @@
 namespace kiln::runtime {
 
 // Fork and join for kernels. The caller is worker 0, and any other index is always the same thread, so that rows stay
-// in one core's cache from kernel to kernel. A waiting thread spins for a millisecond and then sleeps; it sleeps at
+// in one core's cache from kernel to kernel. A waiting thread spins for a while and then sleeps; it sleeps at
 // once if spinning would keep the thread that it waits for from running.
 //
 // Cores are not equally fast: some are of a smaller kind, or have a busy sibling. So in a job that takes a while, a
@@ -28,7 +28,23 @@ class ThreadPool {
     int32_t shares_per_worker = 1;  // The task is told of each share as if it were a worker.
   };
 
-  explicit ThreadPool(int32_t size);
+  // A thread that is at work with the pool, from the start of an inference to its end. Each one beyond the first takes
+  // a core, so it leaves one helper fewer to all.
+  class Caller {
+   public:
+    explicit Caller(ThreadPool& pool);
+    Caller(const Caller&) = delete;
+    Caller& operator=(const Caller&) = delete;
+    ~Caller();
+
+   private:
+    ThreadPool& pool_;
+  };
+
+  // Outlasts most serial kernels, after which waking a thread would cost tens of microseconds.
+  static constexpr int64_t kDefaultSpinNanoseconds = 1'000'000;
+
+  explicit ThreadPool(int32_t size, int64_t spin_nanoseconds = kDefaultSpinNanoseconds);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
@@ -55,6 +71,8 @@ class ThreadPool {
 
   ProcessStamp process_;
   int64_t helpers_process_ = 0;      // The stamp of the process in which the helpers' state is true.
+  std::atomic<int64_t> callers_process_ = 0;  // And that in which `callers_` is.
+  std::atomic<int32_t> callers_ = 0;
   std::atomic<int64_t> holder_ = 0;  // The stamp of the process that is using the helpers, or zero.
 };
 

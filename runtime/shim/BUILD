@@ -1,10 +1,9 @@
+load("//runtime/standalone:standalone.bzl", "standalone_object")
 load("//third_party/bazel:rules.bzl", "kiln_library", "kiln_test")
-load(":relocatable_object.bzl", "relocatable_object")
 
 kiln_library(
     name = "sources",
     srcs = [
-        "cxx_support.cc",
         "shim.cc",
         "tvm_ffi.h",
         "tvm_values.cc",
@@ -13,17 +12,17 @@ kiln_library(
     pch = None,
     deps = [
         "//ffi",
+        "//runtime/core:model",
         "//runtime/core:session",
         "//runtime/cpu",
         "//third_party:dlpack",
     ],
 )
 
-relocatable_object(
+standalone_object(
     name = "shim",
-    out = "shim.pic.o",
     library = ":sources",
-    symbol = "__tvm_ffi_main",
+    symbols = "__tvm_ffi_main",
     visibility = ["//:runtime_users"],
 )
 

@@ -1,29 +1,29 @@
 // `__tvm_ffi_main`, which makes an artifact callable through tvm-ffi with no Kiln installed. It is linked into the
 // artifact together with the parts of the runtime that it uses.
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "ffi/abi.h"
-#include "ffi/artifact.h"
 #include "ffi/error.h"
+#include "runtime/core/model.h"
 #include "runtime/core/session.h"
 #include "runtime/core/values.h"
 #include "runtime/cpu/core_count.h"
-#include "runtime/cpu/features.h"
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/shim/tvm_values.h"
 
 #pragma GCC visibility push(default)
 extern "C" {
-extern const char __kiln_payload[];
-int32_t __kiln_entry_0(KilnContext* context, const void* weights, const KilnAny* args, int32_t count);
+extern const KilnLinkedModel __kiln_model;
 int __tvm_ffi_main(void* handle, const KilnAny* args, int32_t count, KilnAny* result);
 }
 #pragma GCC visibility pop
@@ -33,12 +33,8 @@ namespace {
 
 class Shim {
  public:
-  explicit Shim(ffi::Payload payload)
-      : payload_(std::move(payload)),
-        pool_(DefaultThreadCount()),
-        session_(
-            {&payload_.metadata.entries.front(), __kiln_entry_0, static_cast<const void*>(payload_.weights.data())},
-            pool_) {}
+  explicit Shim(std::unique_ptr<const Model> model)
+      : model_(std::move(model)), pool_(DefaultThreadCount()), session_(model_->entry(0), pool_) {}
 
   int Call(std::span<const KilnAny> args, KilnAny& result) {
     TvmArguments views;
@@ -78,7 +74,7 @@ class Shim {
     return values_.size() == 1 ? CopyToTvm(values_.front(), result) : CopyToTvmArray(values_, result);
   }
 
-  ffi::Payload payload_;
+  std::unique_ptr<const Model> model_;
   ThreadPool pool_;
   Session session_;
   std::vector<KilnAny> values_;
@@ -106,10 +102,11 @@ void TakeOverAfterFork() {
 
 int CallShim(std::span<const KilnAny> args, KilnAny& result) {
   if (shim == nullptr) {
-    ffi::Result<ffi::Payload> payload = ffi::ParseLoadedPayload(__kiln_payload);
-    if (!payload.ok()) return Raise(payload.error());
-    if (const ffi::MaybeError error = CheckRunsHere(payload->metadata)) return Raise(*error);
-    shim = new Shim(std::move(*payload));
+    Dl_info library = {};
+    dladdr(&__kiln_model, &library);
+    Model::Loaded model = Model::Adopt(__kiln_model, library.dli_fname, {});
+    if (!model.ok()) return Raise(model.error());
+    shim = new Shim(std::move(*model));
   }
   return shim->Call(args, result);
 }

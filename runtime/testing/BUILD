@@ -1,27 +1,17 @@
-load("//third_party/bazel:rules.bzl", "kiln_binary", "kiln_library")
+load("//runtime/standalone:standalone.bzl", "standalone_binary")
+load("//third_party/bazel:rules.bzl", "kiln_library")
 
 package(default_testonly = True)
 
 # Linked against libc alone with no symbol left undefined, which proves that the shim needs nothing else.
-kiln_binary(
+standalone_binary(
     name = "libsample_entries.so",
     srcs = [
         "sample_entries.c",
-        "//runtime/shim:shim.pic.o",
+        "//runtime/shim",
     ],
-    features = [
-        "-asan",
-        "-static_cxx_runtime",
-    ],
-    linkopts = [
-        "-nostdlib",
-        "-lc",
-        "-lpthread",
-        "-Wl,-z,defs",
-        "-Wno-unused-command-line-argument",
-    ],
+    linkopts = ["-Wl,-Bsymbolic"],
     linkshared = True,
-    pch = None,
     deps = ["//ffi"],
 )
 

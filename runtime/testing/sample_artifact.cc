@@ -5,16 +5,19 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
-#include <iterator>
+#include <sstream>
 #include <string_view>
 
 #include "ffi/artifact.h"
 #include "ffi/checksum.h"
+#include "ffi/weights_pack.h"
 
 namespace kiln::runtime {
 namespace {
 
 ffi::ValueType Floats(const std::vector<ffi::Dim>& dims) { return ffi::ValueType::Tensor({kDLFloat, 32, 1}, dims); }
+
+std::string BytesOf(float weight) { return {reinterpret_cast<const char*>(&weight), sizeof(weight)}; }
 
 }  // namespace
 
@@ -53,18 +56,31 @@ ffi::Metadata SampleMetadata() {
 }
 
 std::string WriteSampleArtifact(const std::string& name, const ffi::Metadata& metadata, float weight) {
-  std::ifstream library("runtime/testing/libsample_entries.so", std::ios::binary);
-  std::string file(std::istreambuf_iterator<char>(library), {});
+  std::string file = ReadTestFile("runtime/testing/libsample_entries.so");
   const size_t offset = file.find("room for the payload");
-  const std::string weights(reinterpret_cast<const char*>(&weight), sizeof(weight));
+  const std::string weights = metadata.separate_weights ? "" : BytesOf(weight);
   const std::string payload = ffi::EncodePayloadPrefix(metadata, weights.size()) + weights;
   file.replace(offset, payload.size(), payload);
   file += ffi::EncodeTrailer(std::string_view(file).substr(0, offset), payload.size(), ffi::Checksum::Of(weights));
 
+  return WriteTestFile(name, file);
+}
+
+std::string SamplePack(const ffi::SeparateWeights& wanted, float weight) {
+  return ffi::EncodePackHeader(wanted) + BytesOf(weight) + ffi::EncodePackTrailer(ffi::Checksum::Of(BytesOf(weight)));
+}
+
+std::string WriteTestFile(const std::string& name, const std::string& bytes) {
   std::string path = std::string(std::getenv("TEST_TMPDIR")) + "/" + name;
   std::remove(path.c_str());  // The old file may still be mapped.
-  std::ofstream(path, std::ios::binary) << file;
+  std::ofstream(path, std::ios::binary) << bytes;
   return path;
+}
+
+std::string ReadTestFile(const std::string& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return bytes.str();
 }
 
 std::string WriteEchoArtifact(const std::string& name, const std::vector<ffi::ValueInfo>& inputs) {

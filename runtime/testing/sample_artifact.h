@@ -24,6 +24,12 @@ ffi::Metadata SampleMetadata();
 std::string WriteSampleArtifact(const std::string& name, const ffi::Metadata& metadata = SampleMetadata(),
                                 float weight = 2);
 
+// The weights that a sample lacks if its metadata keeps them apart.
+std::string SamplePack(const ffi::SeparateWeights& wanted, float weight);
+
+std::string WriteTestFile(const std::string& name, const std::string& bytes);
+std::string ReadTestFile(const std::string& path);
+
 // An artifact whose only entry returns copies of its `inputs`, under their names.
 std::string WriteEchoArtifact(const std::string& name, const std::vector<ffi::ValueInfo>& inputs);
 

@@ -4,7 +4,7 @@
 #include "ffi/abi.h"
 
 // WriteSampleArtifact finds this text and puts a payload in its place.
-__attribute__((aligned(4096))) const char __kiln_payload[16384] = "room for the payload";
+__attribute__((aligned(4096))) static const char kPayload[16384] = "room for the payload";
 
 typedef struct {
   const float* x;
@@ -31,7 +31,7 @@ static int32_t Echo(KilnContext* context, const KilnAny* args, int32_t count) {
   return 0;
 }
 
-int32_t __kiln_entry_0(KilnContext* context, const void* weights, const KilnAny* args, int32_t count) {
+static int32_t Main(KilnContext* context, const void* weights, const KilnAny* args, int32_t count) {
   // The shim reaches only the first entry, so a weight of zero turns that into the echo.
   if (*(const float*)weights == 0) return Echo(context, args, count);
   const int64_t rows = args[0].tensor->shape[0];
@@ -58,7 +58,7 @@ static int32_t RefuseOddCount(KilnContext* context, void* closure, int32_t worke
   return 1;
 }
 
-int32_t __kiln_entry_1(KilnContext* context, const void* weights, const KilnAny* args, int32_t count) {
+static int32_t Range(KilnContext* context, const void* weights, const KilnAny* args, int32_t count) {
   int64_t length = *(const int64_t*)args[0].tensor->data;
   float* kept = context->allocate(context, kKilnHostDevice, length * (int64_t)sizeof(float));
   if (kept == NULL) return 1;
@@ -78,7 +78,7 @@ int32_t __kiln_entry_1(KilnContext* context, const void* weights, const KilnAny*
   return 0;
 }
 
-int32_t __kiln_entry_2(KilnContext* context, const void* weights, const KilnAny* args, int32_t count) {
+static int32_t Reverse(KilnContext* context, const void* weights, const KilnAny* args, int32_t count) {
   const KilnSequence* items = args[0].sequence;
   const KilnAny length = {.kind = kKilnInt, .integer = items->count};
   if (context->output_value(context, 1, &length) != 0) return 1;
@@ -98,9 +98,12 @@ int32_t __kiln_entry_2(KilnContext* context, const void* weights, const KilnAny*
   return 0;
 }
 
-int32_t __kiln_entry_3(KilnContext* context, const void* weights, const KilnAny* args, int32_t count) {
+static int32_t Step(KilnContext* context, const void* weights, const KilnAny* args, int32_t count) {
   float* state = args[0].tensor->data;
   for (int i = 0; i < 2; ++i) state[i] += ((const float*)args[1].tensor->data)[i];
   ++*(int*)args[2].handle;
   return 0;
 }
+
+static const KilnEntry kEntries[] = {Main, Range, Reverse, Step};
+const KilnLinkedModel __kiln_model = {kPayload, kEntries, sizeof(kEntries) / sizeof(kEntries[0])};

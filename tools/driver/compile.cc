@@ -1,124 +1,71 @@
 #include "tools/driver/compile.h"
 
-#include <cstdint>
+#include <algorithm>
+#include <filesystem>
 #include <iostream>
-#include <map>
-#include <optional>
+#include <iterator>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "codegen/link/link.h"
-#include "codegen/llvm/compile.h"
 #include "codegen/llvm/resolve_target.h"
-#include "ffi/metadata.h"
 #include "ir/node/status.h"
 #include "relax/frontend/custom_op.h"
 #include "relax/frontend/input_shapes.h"
 #include "relax/frontend/onnx/import.h"
 #include "relax/host/describe_entry.h"
-#include "tools/driver/call_costs.h"
-#include "tools/driver/compiling_evaluator.h"
-#include "tools/driver/dumps.h"
+#include "tools/driver/compilation.h"
 #include "tools/driver/import.h"
-#include "tools/driver/pass_runner.h"
-#include "tools/driver/pipeline.h"
-#include "tools/driver/shim/shim.h"
+#include "tools/driver/output.h"
+#include "tools/driver/recipe.h"
 #include "tools/files/staged_files.h"
 
 namespace kiln::driver {
 namespace {
 
-using Importer = absl::FunctionRef<absl::StatusOr<Module>(relax::Evaluator&)>;
+absl::Status Compile(Importer import, const std::string& output_path, const CompileOptions& options,
+                     const std::string& model_path = "") {
+  KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, codegen::ResolveLevels(options.target));
+  KILN_ASSIGN_OR_RETURN(Dumps dumps, Dumps::Of(options.dump_code));
+  KILN_ASSIGN_OR_RETURN(const Output output, Output::Of(output_path, options, levels.front()));
+  KILN_ASSIGN_OR_RETURN(std::vector<std::string> paths, output.Paths());
+  std::ranges::move(dumps.Paths(output_path), std::back_inserter(paths));
+  for (const std::string& path : paths) KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(path, model_path));
 
-// The shim is machine code that was built with the compiler.
-bool HasShimFor(const Target& target) { return codegen::HasHostArchitecture(target); }
+  Compilation compilation(options, std::move(levels), std::move(dumps));
+  const Compilation::Goal goal = {.separates_weights = output.separates_weights(), .symbol_prefix = output.symbol_prefix()};
+  KILN_ASSIGN_OR_RETURN(const codegen::ArtifactParts parts, compilation.Run(import, goal));
+  StagedFiles files;
+  KILN_RETURN_IF_ERROR(compilation.dumps().Stage(output_path, files));
+  KILN_RETURN_IF_ERROR(compilation.passes().Timed("link", [&] { return output.Stage(parts, files); }));
+  KILN_RETURN_IF_ERROR(files.Commit());
+  if (options.print_pass_times) std::cerr << compilation.passes().TimeReport();
+  return absl::OkStatus();
+}
 
-absl::Status StageArtifact(const codegen::ArtifactParts& parts, const std::string& path, StagedFiles& files) {
-  return files.Add(path, StagedFiles::Mode::kExecutable, [&](const StagedFiles::Draft& draft) {
-    return codegen::LinkArtifact(parts, draft.folder(), [&](std::string_view bytes) { return draft.Append(bytes); });
+// "(x: float32[n]) -> (y: float32[n])" for each entry.
+std::string Signatures(const ffi::Metadata& metadata) {
+  const auto value = [](std::string* out, const ffi::ValueInfo& info) {
+    absl::StrAppend(out, info.name, ": ", ffi::TypeName(info.type));
+  };
+  return absl::StrJoin(metadata.entries, "; ", [&](std::string* out, const ffi::EntryInfo& entry) {
+    absl::StrAppend(out, "(", absl::StrJoin(entry.inputs, ", ", value), ") -> (", absl::StrJoin(entry.outputs, ", ", value), ")");
   });
 }
 
-class Compilation {
- public:
-  Compilation(const CompileOptions& options, Target target, Dumps dumps)
-      : target_(std::move(target)),
-        dumps_(std::move(dumps)),
-        pipeline_(MakePipeline(target_, options.strict_math, evaluator_)),
-        passes_(options.print_ir_before, options.print_ir_after, options.disabled_passes) {
-    if (options.edit_pipeline) options.edit_pipeline(pipeline_);
+absl::Status CheckFits(const ffi::Metadata& model, const ffi::Metadata& artifact) {
+  if (Signatures(model) != Signatures(artifact)) {
+    return Error("it is ", Signatures(model), ", but the artifact is ", Signatures(artifact));
   }
-
-  absl::Status CheckPassNames() { return passes_.CheckOptions(pipeline_.All()); }
-
-  absl::Status Run(Importer import, const std::string& output_path) {
-    KILN_RETURN_IF_ERROR(CheckPassNames());
-    KILN_ASSIGN_OR_RETURN(Module module, passes_.Timed("import", [&] { return import(evaluator_); }));
-    KILN_ASSIGN_OR_RETURN(module, Transform(std::move(module)));
-    const codegen::ArtifactParts parts = passes_.Timed("generate-code", [&] { return Generate(module); });
-    StagedFiles files;
-    KILN_RETURN_IF_ERROR(dumps_.Stage(output_path, files));
-    KILN_RETURN_IF_ERROR(passes_.Timed("link", [&] { return StageArtifact(parts, output_path, files); }));
-    return files.Commit();
-  }
-
-  std::string TimeReport() const { return passes_.TimeReport(); }
-
- private:
-  absl::StatusOr<Module> Transform(Module module) {
-    KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipeline_.optimize, std::move(module)));
-    Dump(DumpKind::kRelax, module);
-    KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipeline_.legalize, std::move(module)));
-    costs_ = CallCosts(module);
-    KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipeline_.schedule, std::move(module)));
-    Dump(DumpKind::kTir, module);
-    return passes_.Run(pipeline_.lower, std::move(module));
-  }
-
-  void Dump(DumpKind kind, const Module& module) {
-    if (dumps_.Wants(kind)) dumps_.Set(kind, PrintModule(module, Dialects()));
-  }
-
-  codegen::ArtifactParts Generate(const Module& module) {
-    std::vector<tir::PrimFunc> funcs;
-    for (const tir::PrimFunc* func : module.All<tir::PrimFunc>()) funcs.push_back(*func);
-    codegen::CompiledCode code = codegen::Compile(
-        funcs, target_,
-        {.keep_llvm_ir = dumps_.Wants(DumpKind::kLlvm), .keep_assembly = dumps_.Wants(DumpKind::kAssembly)});
-    dumps_.Set(DumpKind::kLlvm, std::move(code.llvm_ir));
-    dumps_.Set(DumpKind::kAssembly, std::move(code.assembly));
-
-    codegen::ArtifactParts parts;
-    parts.objects = std::move(code.objects);
-    if (HasShimFor(target_)) parts.shim = ShimObject();
-    parts.metadata = {target_.ToString(), target_.triple, target_.required_features, {}};
-    std::map<int64_t, Array> weights;
-    for (const relax::Function* entry : module.All<relax::Function>()) {
-      costs_.FillIn(*entry, parts.metadata.entries.emplace_back(relax::DescribeEntry(*entry)).calls);
-      weights.merge(relax::WeightsOf(*entry));
-    }
-    for (const auto& [offset, array] : weights) parts.weights.push_back({offset, array});
-    return parts;
-  }
-
-  Target target_;
-  Dumps dumps_;
-  CompilingEvaluator evaluator_;
-  Pipeline pipeline_;
-  PassRunner passes_;
-  CallCosts costs_;
-};
-
-absl::Status Compile(Importer import, const std::string& output_path, const CompileOptions& options) {
-  KILN_ASSIGN_OR_RETURN(Target target, codegen::ResolveTarget(options.target));
-  KILN_ASSIGN_OR_RETURN(Dumps dumps, Dumps::Of(options.dump_code));
-  Compilation compilation(options, std::move(target), std::move(dumps));
-  KILN_RETURN_IF_ERROR(compilation.Run(import, output_path));
-  if (options.print_pass_times) std::cerr << compilation.TimeReport();
-  return absl::OkStatus();
+  const ffi::SeparateWeights& made = *model.separate_weights;
+  const ffi::SeparateWeights& wanted = *artifact.separate_weights;
+  if (made.code_fingerprint == wanted.code_fingerprint && made.bytes == wanted.bytes) return absl::OkStatus();
+  return Error(
+      "it needs other code. Its graph differs, or a constant of one element, or which of its weights are equal; or "
+      "another version of Kiln compiled the artifact. Compile this model instead");
 }
 
 absl::StatusOr<ModelSummary> InspectScript(const std::string& path, const relax::ImportOptions& options) {
@@ -137,23 +84,32 @@ absl::StatusOr<ModelSummary> InspectScript(const std::string& path, const relax:
 absl::Status CheckOptions(const CompileOptions& options) {
   KILN_RETURN_IF_ERROR(relax::ParseInputShapes(options.import.input_shapes).status());
   KILN_RETURN_IF_ERROR(relax::ParseCustomOps(options.import.custom_ops).status());
-  KILN_ASSIGN_OR_RETURN(Target target, codegen::ResolveTarget(options.target));
+  KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, codegen::ResolveLevels(options.target));
   KILN_ASSIGN_OR_RETURN(Dumps dumps, Dumps::Of(options.dump_code));
-  return Compilation(options, std::move(target), std::move(dumps)).CheckPassNames();
+  return Compilation(options, std::move(levels), std::move(dumps)).CheckPassNames();
 }
 
-bool ExportsTvmFfiEntry(const CompileOptions& options) {
-  const absl::StatusOr<Target> target = codegen::ResolveTarget(options.target);
-  return target.ok() && HasShimFor(*target);
+absl::Status CheckOptions(const CompileOptions& options, const std::string& output_path) {
+  KILN_RETURN_IF_ERROR(CheckOptions(options));
+  return Output::Of(output_path, options, codegen::ResolveLevels(options.target)->front()).status();
+}
+
+std::string DefaultOutputPath(const std::string& model_path, const CompileOptions& options) {
+  const std::string stem = std::filesystem::path(model_path).stem();
+  if (!options.format.empty()) return stem + "." + options.format;
+  const absl::StatusOr<std::vector<Target>> levels = codegen::ResolveLevels(options.target);
+  return absl::StrCat(stem, levels.ok() ? codegen::LibraryFormatOf(levels->front()).suffix : "");
+}
+
+std::string DescribeBackEnds() {
+  const auto name = [](std::string* out, const codegen::LibraryFormat& format) { out->append(format.name); };
+  return absl::StrCat("back end: llvm ", codegen::LlvmVersion(), "\narchitectures: ", absl::StrJoin(codegen::ArchitectureNames(), " "),
+                      "\nlibrary formats: ", absl::StrJoin(codegen::LibraryFormats(), " ", name));
 }
 
 absl::Status CompileFile(const std::string& model_path, const std::string& output_path, const CompileOptions& options) {
-  KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(output_path, model_path));
-  KILN_ASSIGN_OR_RETURN(const Dumps dumps, Dumps::Of(options.dump_code));
-  for (const std::string& path : dumps.Paths(output_path))
-    KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(path, model_path));
   const auto import = [&](relax::Evaluator& evaluator) { return ImportModel(model_path, options.import, evaluator); };
-  return Compile(import, output_path, options);
+  return Compile(import, output_path, options, model_path);
 }
 
 absl::Status CompileModule(Module module, const std::string& output_path, const CompileOptions& options) {
@@ -167,6 +123,21 @@ absl::Status CompileFunction(relax::Function function, const std::string& output
   Module module;
   module.Put(std::move(function));
   return CompileModule(std::move(module), output_path, options);
+}
+
+absl::Status PackWeights(const ffi::Metadata& artifact, const std::string& model_path,
+                         const std::vector<std::string>& custom_ops, const std::string& output_path) {
+  if (!artifact.separate_weights) return Error("the artifact holds its own weights; compile it with --separate-weights");
+  KILN_ASSIGN_OR_RETURN(CompileOptions options, ReadRecipe(artifact.separate_weights->recipe));
+  options.import.custom_ops = custom_ops;
+  KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, codegen::ResolveLevels(options.target));
+  const auto import = [&](relax::Evaluator& evaluator) { return ImportModel(model_path, options.import, evaluator); };
+  KILN_ASSIGN_OR_RETURN(const codegen::ArtifactParts parts,
+                        Compilation(options, std::move(levels), {}).Run(import, {.generates_code = false, .separates_weights = true}));
+  KILN_RETURN_IF_ERROR(WithContext(CheckFits(parts.metadata, artifact), model_path, " does not fit the artifact"));
+  StagedFiles files;
+  KILN_RETURN_IF_ERROR(StagePack(parts, output_path, files));
+  return files.Commit();
 }
 
 absl::StatusOr<ModelSummary> InspectModel(const std::string& model_path, const relax::ImportOptions& options) {

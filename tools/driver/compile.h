@@ -10,6 +10,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "ffi/metadata.h"
 #include "ffi/value_type.h"
 #include "ir/module/module.h"
 #include "relax/frontend/import_options.h"
@@ -26,21 +27,35 @@ struct CompileOptions {
   std::vector<std::string> print_ir_before, print_ir_after, disabled_passes;
   bool print_pass_times = false;
   bool strict_math = false;
+  std::string format;  // The output's suffix without its dot, if its name is not to decide.
+  std::string name;    // A static library defines `kiln_model_NAME`. By default it follows the output's name.
+  bool separate_weights = false;
   std::function<void(Pipeline&)> edit_pipeline;  // If set, it may add, wrap or replace passes before any runs.
 };
 
 // What is wrong with the options whatever the model is.
 absl::Status CheckOptions(const CompileOptions& options);
 
-// Whether artifacts for this target have __tvm_ffi_main.
-bool ExportsTvmFfiEntry(const CompileOptions& options);
+// The same, and with the name of the output.
+absl::Status CheckOptions(const CompileOptions& options, const std::string& output_path);
 
-// The artifact and its dumps appear together or not at all. Printed IR and times go to stderr.
+// The model's name with the suffix that the options call for, in the working directory.
+std::string DefaultOutputPath(const std::string& model_path, const CompileOptions& options);
+
+// Lines such as "architectures: x86_64 aarch64".
+std::string DescribeBackEnds();
+
+// The artifact, the files that go with it and its dumps appear together or not at all. Printed IR and times go to stderr.
 absl::Status CompileFile(const std::string& model_path, const std::string& output_path, const CompileOptions& options);
 
 // The same for graphs that are already in memory, to which `options.import` does not apply. Each becomes an entry.
 absl::Status CompileModule(Module module, const std::string& output_path, const CompileOptions& options);
 absl::Status CompileFunction(relax::Function function, const std::string& output_path, const CompileOptions& options);
+
+// Writes the model's weights as the pack that `artifact` wants, or fails if its code would not compute that model with
+// them. Custom operators must be given again; all other options are the artifact's.
+absl::Status PackWeights(const ffi::Metadata& artifact, const std::string& model_path,
+                         const std::vector<std::string>& custom_ops, const std::string& output_path);
 
 struct ModelSummary {
   std::vector<ffi::ValueInfo> inputs, outputs;  // As the model declares them.

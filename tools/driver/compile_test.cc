@@ -48,7 +48,7 @@ absl::StatusOr<std::vector<Array>> RunArtifact(const std::string& path, const st
                        0});
   }
   const KilnSessionOptions options = {.size = sizeof(options), .threads = 2};
-  if (KilnModelLoad(path.c_str(), &model) != 0 || KilnSessionCreate(model, &options, &session) != 0 ||
+  if (KilnModelLoad(path.c_str(), nullptr, &model) != 0 || KilnSessionCreate(model, &options, &session) != 0 ||
       KilnSessionRun(session, tensors.data(), static_cast<int32_t>(tensors.size()), nullptr, 0) != 0) {
     return Error(KilnLastError());
   }

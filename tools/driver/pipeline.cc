@@ -53,7 +53,7 @@ std::vector<Pass> SchedulingPasses(const Target& target, relax::Evaluator& evalu
 }
 
 // The kernels come first: host code is born lowered.
-std::vector<Pass> LoweringPasses() {
+std::vector<Pass> LoweringPasses(relax::WeightLayout* weights) {
   std::vector<Pass> passes;
   for (const tir::KernelPass& pass : tir::LoweringPasses()) {
     const auto is_ready = [&pass](const Module& module) {
@@ -64,7 +64,10 @@ std::vector<Pass> LoweringPasses() {
     };
     passes.push_back(Needing(is_ready, Required(relax::KernelPass(std::string(pass.name), pass.run))));
   }
-  passes.push_back(Needing(OnlyCalls, Needing(NoHostCode, Required({"plan-memory", relax::PlanMemory}))));
+  const auto plan = [weights](Module module) {
+    return weights != nullptr ? PlanMemoryWith(*weights, std::move(module)) : relax::PlanMemory(std::move(module));
+  };
+  passes.push_back(Needing(OnlyCalls, Needing(NoHostCode, Required({"plan-memory", plan}))));
   passes.push_back(
       Needing(MemoryPlan, Needing(OnlyCalls, Needing(NoHostCode, Required({"emit-host", relax::EmitHost})))));
   return passes;
@@ -72,11 +75,11 @@ std::vector<Pass> LoweringPasses() {
 
 }  // namespace
 
-Pipeline MakePipeline(const Target& target, bool strict_math, relax::Evaluator& evaluator) {
+Pipeline MakePipeline(const Target& target, bool strict_math, relax::Evaluator& evaluator, relax::WeightLayout* weights) {
   return {Needing(NoMemoryPlan, Sequence("optimization", relax::OptimizationPasses(evaluator, strict_math))),
           Needing(NoMemoryPlan, Sequence("legalization", LegalizationPasses())),
           Needing(NoMemoryPlan, Sequence("scheduling", SchedulingPasses(target, evaluator))),
-          Sequence("lowering", LoweringPasses())};
+          Sequence("lowering", LoweringPasses(weights))};
 }
 
 std::vector<Dialect> Dialects() { return {tir::KernelDialect(), relax::GraphDialect()}; }

@@ -7,6 +7,10 @@
 #include "ir/target/target.h"
 #include "relax/ir/evaluate.h"
 
+namespace kiln::relax {
+class WeightLayout;
+}
+
 namespace kiln::driver {
 
 // Every pass, in stages that run in this order. Each stage is a sequence.
@@ -19,8 +23,9 @@ struct Pipeline {
   std::vector<Pass> All() const { return {optimize, legalize, schedule, lower}; }
 };
 
-// `evaluator` must outlive the passes.
-Pipeline MakePipeline(const Target& target, bool strict_math, relax::Evaluator& evaluator);
+// `evaluator` must outlive the passes, and so must `weights`, if modules are to share theirs.
+Pipeline MakePipeline(const Target& target, bool strict_math, relax::Evaluator& evaluator,
+                      relax::WeightLayout* weights = nullptr);
 
 // For all that a module holds at any stage.
 std::vector<Dialect> Dialects();

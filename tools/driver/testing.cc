@@ -215,10 +215,11 @@ void ProgramTest::Compile(const relax::Values& results) {
   EXPECT_TRUE(ReadsBackAfterEveryPass(module_));
   path_ = ::testing::TempDir() + ::testing::UnitTest::GetInstance()->current_test_info()->name() + ".so";
   ASSERT_EQ(CompileModule(module_, path_, {.dump_code = {"relax", "tir"}}), absl::OkStatus());
-  ASSERT_EQ(KilnModelLoad(path_.c_str(), &model_), 0) << KilnLastError();
+  ASSERT_EQ(KilnModelLoad(path_.c_str(), nullptr, &model_), 0) << KilnLastError();
   library_ = dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL);
   ASSERT_NE(library_, nullptr) << dlerror();
-  const ffi::Result<ffi::Payload> payload = ffi::ParseLoadedPayload(dlsym(library_, ffi::kPayloadSymbol));
+  code_ = static_cast<const KilnLinkedModel*>(dlsym(library_, ffi::kModelSymbol));
+  const ffi::Result<ffi::Payload> payload = ffi::ParseLoadedPayload(code_->payload);
   ASSERT_TRUE(payload.ok()) << payload.error().message;
   metadata_ = payload->metadata;
   weights_ = payload->weights.data();
@@ -255,8 +256,7 @@ std::string ProgramTest::RunInRuntime(const std::vector<Datum>& inputs, const st
 std::string ProgramTest::RunCompiled(const std::vector<Datum>& inputs, const std::string& entry) {
   const auto found = std::ranges::find(metadata_.entries, entry, &ffi::EntryInfo::name);
   if (found == metadata_.entries.end()) return "not compiled";
-  const auto code =
-      reinterpret_cast<KilnEntry>(dlsym(library_, ffi::EntrySymbol(found - metadata_.entries.begin()).c_str()));
+  const KilnEntry code = code_->entries[found - metadata_.entries.begin()];
   Arguments arguments;
   const std::vector<KilnAny> args = arguments.OfAll(inputs);
   WatchingContext context(packed_);

@@ -58,6 +58,7 @@ class ProgramTest : public relax::GraphTest {
   KilnModel* model_ = nullptr;
   std::map<std::string, KilnSession*> sessions_;  // Kept, so that a run follows any that failed.
   void* library_ = nullptr;
+  const KilnLinkedModel* code_ = nullptr;
   const void* weights_ = nullptr;
 };
 

@@ -5,7 +5,7 @@ sources_matching() {
   find "${@:2}" -maxdepth 0 -type f -regextype posix-extended -regex "$1" -print0
 }
 
-cxx_sources() { sources_matching '.*\.(c|cc|h)' "$@"; }
+cxx_sources() { sources_matching '.*\.(c|cc|h|hpp)' "$@"; }
 
 bazel_sources() { sources_matching '(.*[./])?(BUILD|WORKSPACE|bzl)' "$@"; }
 

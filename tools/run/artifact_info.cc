@@ -5,7 +5,7 @@
 #include "ffi/artifact.h"
 #include "ir/node/status.h"
 #include "relax/frontend/foreign_files.h"
-#include "runtime/core/mapped_file.h"
+#include "runtime/os/mapped_file.h"
 
 namespace kiln::run {
 

@@ -44,7 +44,7 @@ Timing Summarize(std::vector<double> milliseconds) {
 absl::StatusOr<Runner> Runner::Load(const std::filesystem::path& artifact, int threads, const std::string& entry) {
   KILN_ASSIGN_OR_RETURN(ArtifactInfo info, ReadArtifactInfo(artifact));
   KilnModel* model = nullptr;
-  KILN_RETURN_IF_ERROR(ToStatus(KilnModelLoad(artifact.c_str(), &model)));
+  KILN_RETURN_IF_ERROR(ToStatus(KilnModelLoad(artifact.c_str(), nullptr, &model)));
   KilnSession* session = nullptr;
   const KilnSessionOptions options = {
       .size = sizeof(options), .threads = threads, .entry = entry.empty() ? nullptr : entry.c_str()};

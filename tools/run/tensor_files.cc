@@ -10,7 +10,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "ir/node/status.h"
-#include "runtime/core/mapped_file.h"
+#include "runtime/os/mapped_file.h"
 #include "tools/files/staged_files.h"
 #include "tools/run/npy.h"
 #include "tools/run/npz.h"

@@ -7,6 +7,12 @@
 
 namespace kiln::runtime {
 
+// What errno says.
+ffi::Error SystemError();
+
+// False, with errno set, unless all were written.
+bool WriteAll(int descriptor, std::string_view bytes);
+
 // A regular file, open and mapped read-only.
 class MappedFile {
  public:

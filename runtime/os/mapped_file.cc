@@ -1,20 +1,28 @@
-#include "runtime/core/mapped_file.h"
+#include "runtime/os/mapped_file.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <utility>
 
 namespace kiln::runtime {
-namespace {
 
 ffi::Error SystemError() { return {kKilnFileError, std::strerror(errno)}; }
 
-}  // namespace
+bool WriteAll(int descriptor, std::string_view bytes) {
+  constexpr size_t kMostAtOnce = size_t{1} << 30;
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), std::min(bytes.size(), kMostAtOnce));
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
+}
 
 ffi::Result<MappedFile> MappedFile::Open(const std::string& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.

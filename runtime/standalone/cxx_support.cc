@@ -1,5 +1,5 @@
-// The few functions of libstdc++ that its strings and vectors call. With them the shim imports libc alone, and so links
-// without a sysroot and loads into any process. They end up local to the shim.
+// The few functions of libstdc++ that its strings and vectors call. With them an object imports libc alone, and so links
+// without a sysroot and loads into any process. They end up local to that object.
 #include <cstdio>
 #include <cstdlib>
 #include <new>
@@ -27,6 +27,8 @@ void operator delete(void* block) noexcept { std::free(block); }
 void operator delete(void* block, std::size_t /*bytes*/) noexcept { std::free(block); }
 
 // NOLINTBEGIN: the names and signatures are libstdc++'s.
+extern "C" void __cxa_pure_virtual() { Die("a pure virtual function was called"); }
+
 namespace std {
 void __throw_bad_alloc() { Die("out of memory"); }
 void __throw_bad_array_new_length() { Die("out of memory"); }

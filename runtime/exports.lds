@@ -1,4 +1,0 @@
-{
-  global: Kiln*;
-  local: *;
-};

@@ -1,0 +1,39 @@
+#include <kiln/runtime.hpp>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "runtime/testing/sample_artifact.h"
+
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Property;
+using ::testing::Throws;
+using ::testing::ThrowsMessage;
+
+TEST(Wrapper, RunsIntoItsOwnMemoryOrTheCallers) {
+  const kiln::ThreadPool pool({.threads = 2, .spin_microseconds = 50});
+  kiln::Session session(kiln::Model(kiln::runtime::WriteSampleArtifact("model.so")), {.pool = pool.get()});
+  const std::vector<float> x = {1, 2};
+  const float bias = 10;
+  const std::vector<kiln::Tensor> inputs = {{x.data(), {1, 2}}, {&bias, {1}}};
+
+  const kiln::Tensor result = session.Run(inputs).at(0);
+  EXPECT_THAT(result.shape(), ElementsAre(1, 2));
+  EXPECT_EQ(result.data<float>()[1], 14);
+  EXPECT_THAT([&] { result.data<int32_t>(); }, Throws<kiln::Error>());
+
+  std::vector<float> y(2);
+  session.Run(inputs, {{y.data(), {1, 2}}});
+  EXPECT_THAT(y, ElementsAre(12, 14));
+  EXPECT_THAT([&] { session.Run({}); }, ThrowsMessage<kiln::Error>(HasSubstr("expected 2 inputs")));
+}
+
+TEST(Wrapper, ThrowsTheKindOfError) {
+  EXPECT_THAT([] { kiln::Model("absent.so"); }, Throws<kiln::Error>(Property(&kiln::Error::kind, kKilnFileError)));
+  EXPECT_THAT([] { kiln::ThreadPool({.spin_microseconds = -2}); }, ThrowsMessage<kiln::Error>(HasSubstr("KILN_NO_SPIN")));
+}
+
+}  // namespace

@@ -1,0 +1,96 @@
+#include "tools/driver/compilation.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "codegen/llvm/compile.h"
+#include "ir/node/status.h"
+#include "relax/host/describe_entry.h"
+#include "tir/ir/visit.h"
+#include "tools/driver/embedded/embedded.h"
+#include "tools/driver/recipe.h"
+
+namespace kiln::driver {
+
+Compilation::Compilation(const CompileOptions& options, std::vector<Target> levels, Dumps dumps)
+    : levels_(std::move(levels)),
+      recipe_(WriteRecipe(options, levels_)),
+      dumps_(std::move(dumps)),
+      passes_(options.print_ir_before, options.print_ir_after, options.disabled_passes) {
+  for (const Target& level : levels_) {
+    pipelines_.push_back(MakePipeline(level, options.strict_math, evaluator_, &layout_));
+    if (options.edit_pipeline) options.edit_pipeline(pipelines_.back());
+  }
+}
+
+absl::Status Compilation::CheckPassNames() const { return passes_.CheckOptions(pipelines_.front().All()); }
+
+absl::StatusOr<codegen::ArtifactParts> Compilation::Run(Importer import, const Goal& goal) {
+  KILN_RETURN_IF_ERROR(CheckPassNames());
+  KILN_ASSIGN_OR_RETURN(Module module, passes_.Timed("import", [&] { return import(evaluator_); }));
+  KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipelines_.front().optimize, std::move(module)));
+  Dump(DumpKind::kRelax, module);
+  KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipelines_.front().legalize, std::move(module)));
+  costs_ = CallCosts(module);
+  // The last level gets the module itself, so that each weight is let go as soon as it is packed.
+  for (size_t index = 0; index + 1 < levels_.size(); ++index) KILN_RETURN_IF_ERROR(AddLevel(index, module, goal));
+  KILN_RETURN_IF_ERROR(AddLevel(levels_.size() - 1, std::move(module), goal));
+
+  parts_.target = levels_.front();
+  parts_.shim = ShimFor(parts_.target.triple);
+  for (const auto& [offset, array] : weights_) parts_.weights.push_back({offset, array});
+  if (goal.separates_weights) {
+    parts_.metadata.separate_weights = {static_cast<int64_t>(fingerprint_.value()), parts_.weights_bytes(), recipe_};
+  }
+  return std::move(parts_);
+}
+
+absl::Status Compilation::AddLevel(size_t index, Module legalized, const Goal& goal) {
+  KILN_ASSIGN_OR_RETURN(Module module, passes_.Run(pipelines_[index].schedule, std::move(legalized)));
+  Dump(DumpKind::kTir, module);
+  KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipelines_[index].lower, std::move(module)));
+  const Target& level = levels_[index];
+  Describe(level, module);
+
+  std::vector<tir::PrimFunc> funcs;
+  for (const tir::PrimFunc* func : module.All<tir::PrimFunc>()) funcs.push_back(*func);
+  // All that the code took from the values of weights is in these, and so is where it looks for the rest.
+  if (goal.separates_weights) {
+    for (const tir::PrimFunc& func : funcs) fingerprint_.Add(func.name + '\0' + tir::Fingerprint(func));
+  }
+  const std::string prefix = index == 0 ? goal.symbol_prefix : absl::StrCat(goal.symbol_prefix, "level", index, ".");
+  if (goal.generates_code) passes_.Timed("generate-code", [&] { Generate(level, funcs, prefix); });
+  return absl::OkStatus();
+}
+
+void Compilation::Describe(const Target& level, const Module& lowered) {
+  std::vector<ffi::EntryInfo> entries;
+  for (const relax::Function* entry : lowered.All<relax::Function>()) {
+    costs_.FillIn(*entry, entries.emplace_back(relax::DescribeEntry(*entry)).calls);
+    weights_.merge(relax::WeightsOf(*entry));
+  }
+  if (parts_.metadata.entries.empty()) {
+    parts_.metadata = {level.ToString(), level.triple, level.required_features, std::move(entries)};
+  } else {
+    parts_.metadata.higher_levels.push_back({level.ToString(), level.required_features, std::move(entries)});
+  }
+}
+
+void Compilation::Generate(const Target& level, const std::vector<tir::PrimFunc>& funcs, const std::string& symbol_prefix) {
+  codegen::CompiledCode code = codegen::Compile(funcs, level,
+                                                {.keep_llvm_ir = dumps_.Wants(DumpKind::kLlvm),
+                                                 .keep_assembly = dumps_.Wants(DumpKind::kAssembly),
+                                                 .symbol_prefix = symbol_prefix});
+  dumps_.Set(DumpKind::kLlvm, std::move(code.llvm_ir));
+  dumps_.Set(DumpKind::kAssembly, std::move(code.assembly));
+  std::ranges::move(code.objects, std::back_inserter(parts_.objects));
+  std::ranges::move(code.entries, std::back_inserter(parts_.entries));
+}
+
+void Compilation::Dump(DumpKind kind, const Module& module) {
+  if (dumps_.Wants(kind)) dumps_.Set(kind, PrintModule(module, Dialects()));
+}
+
+}  // namespace kiln::driver

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "codegen/link/parts.h"
+#include "ffi/checksum.h"
+#include "ir/module/module.h"
+#include "relax/transform/plan_memory.h"
+#include "tir/ir/stmt.h"
+#include "tools/driver/call_costs.h"
+#include "tools/driver/compile.h"
+#include "tools/driver/compiling_evaluator.h"
+#include "tools/driver/dumps.h"
+#include "tools/driver/pass_runner.h"
+#include "tools/driver/pipeline.h"
+
+namespace kiln::driver {
+
+using Importer = absl::FunctionRef<absl::StatusOr<Module>(relax::Evaluator&)>;
+
+// Takes one model to the parts of its artifact: through the graph's passes once, and through the rest for each level.
+class Compilation {
+ public:
+  struct Goal {
+    bool generates_code = true;
+    bool separates_weights = false;
+    std::string symbol_prefix = {};
+  };
+
+  Compilation(const CompileOptions& options, std::vector<Target> levels, Dumps dumps);
+
+  absl::Status CheckPassNames() const;
+
+  // Call it once.
+  absl::StatusOr<codegen::ArtifactParts> Run(Importer import, const Goal& goal);
+
+  const Dumps& dumps() const { return dumps_; }
+  PassRunner& passes() { return passes_; }
+
+ private:
+  absl::Status AddLevel(size_t index, Module legalized, const Goal& goal);
+  void Describe(const Target& level, const Module& lowered);
+  void Generate(const Target& level, const std::vector<tir::PrimFunc>& funcs, const std::string& symbol_prefix);
+  void Dump(DumpKind kind, const Module& module);
+
+  std::vector<Target> levels_;
+  std::string recipe_;
+  Dumps dumps_;
+  CompilingEvaluator evaluator_;
+  relax::WeightLayout layout_;
+  std::vector<Pipeline> pipelines_;  // By level.
+  PassRunner passes_;
+  CallCosts costs_;
+
+  codegen::ArtifactParts parts_;
+  std::map<int64_t, Array> weights_;
+  ffi::Checksum fingerprint_;
+};
+
+}  // namespace kiln::driver
