@@ -1,5 +1,7 @@
 load("//third_party/bazel:rules.bzl", "kiln_py_test")
 
+exports_files(["digits.onnx"])
+
 filegroup(
     name = "model",
     srcs = [

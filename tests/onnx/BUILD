@@ -1,7 +1,7 @@
 load("//third_party/bazel:rules.bzl", "kiln_py_test")
 
 exports_files(
-    ["harness.py"],
+    ["cases.py", "harness.py", "known_refusals.txt"],
     visibility = ["//tests:__subpackages__"],
 )
 

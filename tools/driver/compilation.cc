@@ -61,7 +61,7 @@ absl::Status Compilation::AddLevel(size_t index, Module legalized, const Goal& g
     for (const tir::PrimFunc& func : funcs) fingerprint_.Add(func.name + '\0' + tir::Fingerprint(func));
   }
   const std::string prefix = index == 0 ? goal.symbol_prefix : absl::StrCat(goal.symbol_prefix, "level", index, ".");
-  if (goal.generates_code) passes_.Timed("generate-code", [&] { Generate(level, funcs, prefix); });
+  if (goal.generates_code) Generate(level, funcs, prefix);
   return absl::OkStatus();
 }
 
@@ -79,10 +79,10 @@ void Compilation::Describe(const Target& level, const Module& lowered) {
 }
 
 void Compilation::Generate(const Target& level, const std::vector<tir::PrimFunc>& funcs, const std::string& symbol_prefix) {
-  codegen::CompiledCode code = codegen::Compile(funcs, level,
-                                                {.keep_llvm_ir = dumps_.Wants(DumpKind::kLlvm),
-                                                 .keep_assembly = dumps_.Wants(DumpKind::kAssembly),
-                                                 .symbol_prefix = symbol_prefix});
+  const codegen::CompileOptions options = {.keep_llvm_ir = dumps_.Wants(DumpKind::kLlvm),
+                                           .keep_assembly = dumps_.Wants(DumpKind::kAssembly),
+                                           .symbol_prefix = symbol_prefix};
+  codegen::CompiledCode code = passes_.Timed("generate-code", [&] { return codegen::Compile(funcs, level, options); });
   dumps_.Set(DumpKind::kLlvm, std::move(code.llvm_ir));
   dumps_.Set(DumpKind::kAssembly, std::move(code.assembly));
   std::ranges::move(code.objects, std::back_inserter(parts_.objects));

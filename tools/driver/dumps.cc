@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "ir/node/status.h"
 
@@ -18,21 +17,18 @@ namespace {
 // In the order of DumpKind.
 constexpr std::array<std::string_view, 4> kFormats = {"relax", "tir", "ll", "asm"};
 
-std::string PathOf(const std::string& output_path, size_t kind) {
-  return absl::StrCat(output_path, ".", kFormats[kind]);
-}
-
 }  // namespace
 
 absl::StatusOr<Dumps> Dumps::Of(const std::vector<std::string>& formats) {
   Dumps dumps;
   for (const std::string& format : formats) {
-    // For a CPU, the source that the back end compiles is LLVM's IR.
-    const auto* found = std::ranges::find(kFormats, format == "source" ? "ll" : format);
+    // For a CPU, the source that the back end compiles is LLVM's IR. tvmc's users know the graph as relay.
+    const auto* found = std::ranges::find(kFormats, format == "source" ? "ll" : format == "relay" ? "relax" : format);
     if (found == kFormats.end()) {
       return Error("cannot dump `", format, "`; the formats are ", absl::StrJoin(kFormats, ", "), " and source");
     }
     dumps.texts_[found - kFormats.begin()].emplace();
+    dumps.suffixes_[found - kFormats.begin()] = format == "relay" ? format : *found;
   }
   return dumps;
 }
@@ -44,7 +40,7 @@ void Dumps::Set(DumpKind kind, std::string text) {
 std::vector<std::string> Dumps::Paths(const std::string& output_path) const {
   std::vector<std::string> paths;
   for (size_t i = 0; i < kFormats.size(); ++i) {
-    if (texts_[i]) paths.push_back(PathOf(output_path, i));
+    if (texts_[i]) paths.push_back(output_path + "." + suffixes_[i]);
   }
   return paths;
 }
@@ -52,7 +48,7 @@ std::vector<std::string> Dumps::Paths(const std::string& output_path) const {
 absl::Status Dumps::Stage(const std::string& output_path, StagedFiles& files) const {
   for (size_t i = 0; i < kFormats.size(); ++i) {
     const std::optional<std::string>& text = texts_[i];
-    if (text) KILN_RETURN_IF_ERROR(files.Add(PathOf(output_path, i), *text));
+    if (text) KILN_RETURN_IF_ERROR(files.Add(output_path + "." + suffixes_[i], *text));
   }
   return absl::OkStatus();
 }

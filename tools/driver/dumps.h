@@ -32,6 +32,7 @@ class Dumps {
 
  private:
   std::array<std::optional<std::string>, 4> texts_;
+  std::array<std::string, 4> suffixes_;
 };
 
 }  // namespace kiln::driver

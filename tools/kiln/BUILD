@@ -9,16 +9,19 @@ kiln_library(
         "interpret.h",
         "json_report.cc",
         "opt_command.cc",
-        "report.h",
         "text_report.cc",
         "usage.cc",
+        "version.cc",
     ],
     hdrs = [
         "commands.h",
         "compare_command.h",
         "opt_command.h",
+        "report.h",
         "usage.h",
+        "version.h",
     ],
+    visibility = [":__subpackages__"],
     deps = [
         "//ffi",
         "//ir/node",
@@ -26,6 +29,7 @@ kiln_library(
         "//relax/frontend:custom_op",
         "//relax/frontend:import_options",
         "//relax/frontend:input_shapes",
+        "//runtime",
         "//third_party:json",
         "//tools/compare",
         "//tools/driver",
@@ -41,26 +45,37 @@ kiln_library(
 
 kiln_library(
     name = "arguments",
-    srcs = ["arguments.cc"],
+    srcs = ["arguments.cc", "completion.cc", "completion.h"],
     hdrs = ["arguments.h"],
     deps = [
         ":commands",
-        "//ffi",
         "//relax/frontend:import_options",
-        "//runtime",
         "//third_party:cli11",
+    ],
+)
+
+kiln_library(
+    name = "main",
+    srcs = ["main.cc"],
+    visibility = ["//tools/release:__pkg__"],
+    deps = [
+        ":arguments",
+        ":commands",
+        "//ir/node",
+        "//tools/kiln/tvmc",
     ],
 )
 
 kiln_binary(
     name = "kiln",
-    srcs = ["main.cc"],
+    pch = None,
     visibility = ["//visibility:public"],
-    deps = [
-        ":arguments",
-        ":commands",
-        "//ir/node",
-    ],
+    deps = [":main"],
+)
+
+exports_files(
+    ["testing.py"],
+    visibility = ["//:tools_users"],
 )
 
 [kiln_py_test(
@@ -71,6 +86,8 @@ kiln_binary(
     ],
     data = [":kiln"],
 ) for name in [
+    "artifacts_test",
+    "completion_test",
     "debugging_test",
     "files_test",
     "kiln_test",

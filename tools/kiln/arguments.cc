@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "ffi/metadata.h"
 #include "relax/frontend/import_options.h"
-#include "runtime/kiln_runtime.h"
+#include "tools/kiln/completion.h"
+#include "tools/kiln/version.h"
 
 // It runs once, and optimising it would take longer than compiling any other file.
 #pragma clang optimize off
@@ -19,11 +19,6 @@ namespace {
 
 constexpr int kMaxThreads = 4096;
 constexpr int kMaxCount = 100'000'000;
-
-std::string VersionLine() {
-  return "kiln " + std::to_string(KILN_VERSION / 10000) + "." + std::to_string(KILN_VERSION / 100 % 100) + "." +
-         std::to_string(KILN_VERSION % 100) + " (artifact format " + std::to_string(ffi::kFormatVersion) + ")";
-}
 
 CLI::Option* AddList(CLI::App& app, const std::string& name, std::vector<std::string>& list, const std::string& help) {
   return app.add_option(name, list, help)->delimiter(',')->allow_extra_args(false)->option_text("LIST");
@@ -56,7 +51,7 @@ void AddImportOptions(CLI::App& app, relax::ImportOptions& options) {
 // The options that decide what code is generated, which all commands but `inspect` share.
 std::vector<CLI::Option*> AddCodeOptions(CLI::App& app, driver::CompileOptions& options) {
   return {
-      app.add_option("--target", options.target, R"(Such as "llvm -mcpu=haswell"; the default, llvm, is this CPU)"),
+      app.add_option("--target", options.target, R"(Such as x86-64-v3,x86-64-v4, aarch64, wasm32 or "llvm -mcpu=znver4"; the default, llvm, is this CPU)"),
       app.add_flag("--strict-math", options.strict_math, "Forgo the algebraic rewrites that change rounding"),
   };
 }
@@ -70,10 +65,15 @@ void AddInstruments(CLI::App& app, driver::CompileOptions& options) {
 }
 
 void AddCompile(CLI::App& parent, CompileCommand& command, Command& chosen) {
-  CLI::App& app = *parent.add_subcommand("compile", "Compile a model to a shared library");
+  CLI::App& app = *parent.add_subcommand("compile", "Compile a model to a library");
   driver::CompileOptions& options = command.options;
   app.add_option("MODEL", command.model, "An ONNX file or a script (.py)")->required()->type_name("");
-  app.add_option("-o,--output", command.output, "A .so file; the default has the model's name")->type_name("PATH");
+  app.add_option("-o,--output", command.output, "A shared library, an .a or a .tar; the default has the model's name")->type_name("PATH");
+  app.add_option("-f,--format", options.format, "The kind of output, if its suffix is not to decide")
+      ->check(CLI::IsMember({"so", "dylib", "wasm", "a", "tar"}))
+      ->option_text("so|dylib|wasm|a|tar");
+  app.add_flag("--separate-weights", options.separate_weights, "Write the weights to a .weights file, which can be replaced");
+  app.add_option("--name", options.name, "An .a defines kiln_model_NAME; the default follows the output")->type_name("NAME");
   AddImportOptions(app, options.import);
   AddCodeOptions(app, options);
   AddList(app, "--dump-code", options.dump_code, "Write any of relax, tir, ll, asm and source beside the output");
@@ -98,6 +98,7 @@ void AddRun(CLI::App& parent, RunCommand& command, Command& chosen) {
   AddInputOptions(app, options.inputs);
   app.add_option("-o,--outputs", options.outputs, "An .npz, an .npy, or a folder for output_N.pb")->type_name("PATH");
   app.add_option("--entry", command.entry, "The entry to run; the default is the first")->type_name("NAME");
+  app.add_option("--weights", command.weights, "A pack to use instead of the artifact's own")->type_name("PATH");
   app.add_option("--device", command.device, "Where to run; the interpreter is slow, and checks every access")
       ->check(CLI::IsMember({"cpu", "cpu:0", "interpreter"}))
       ->option_text("cpu|interpreter");
@@ -126,6 +127,15 @@ void AddInspect(CLI::App& parent, InspectCommand& command, Command& chosen) {
   app.add_option("FILE", command.file, "An artifact or a model")->required()->type_name("");
   AddImportOptions(app, command.import);
   app.add_flag("--json", command.json, "Print one JSON object");
+  app.callback([&] { chosen = command; });
+}
+
+void AddPackWeights(CLI::App& parent, PackWeightsCommand& command, Command& chosen) {
+  CLI::App& app = *parent.add_subcommand("pack-weights", "Pack a model's weights for an artifact that is already compiled");
+  app.add_option("ARTIFACT", command.artifact, "One with separate weights")->required()->type_name("");
+  app.add_option("MODEL", command.model, "The same graph with other weights")->required()->type_name("");
+  app.add_option("-o,--output", command.output, "A .weights file")->required()->type_name("PATH");
+  AddCustomOps(app, command.custom_ops);
   app.callback([&] { chosen = command; });
 }
 
@@ -163,6 +173,19 @@ void AddOpt(CLI::App& parent, OptCommand& command, Command& chosen) {
   app.callback([&] { chosen = command; });
 }
 
+Syntax SyntaxOf(const CLI::App& app) {
+  Syntax syntax = {app.get_name(), app.get_description()};
+  for (const CLI::Option* option : app.get_options()) {
+    Syntax::Option described = {.help = option->get_description(), .takes_value = option->get_items_expected_max() > 0};
+    for (const std::string& name : option->get_snames()) described.names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) described.names.push_back("--" + name);
+    if (option->get_option_text().find('|') != std::string::npos) described.choices = CLI::detail::split(option->get_option_text(), '|');
+    (option->get_positional() ? syntax.operands : syntax.options).push_back(described);
+  }
+  for (const CLI::App* command : app.get_subcommands({})) syntax.commands.push_back(SyntaxOf(*command));
+  return syntax;
+}
+
 }  // namespace
 
 int ReportWrongUsage(std::string_view complaint) {
@@ -172,29 +195,39 @@ int ReportWrongUsage(std::string_view complaint) {
 
 std::variant<Command, int> ParseArguments(int argc, char** argv) {
   CLI::App app("Kiln compiles deep-learning models to native code, and runs them.", "kiln");
-  app.set_version_flag("--version", VersionLine());
+  app.set_version_flag("--version", VersionText);
   app.require_subcommand(0, 1);
   Command chosen;
   CompileCommand compile;
   RunCommand run;
   InspectCommand inspect;
+  PackWeightsCommand pack_weights;
   CompareCommand compare;
   OptCommand opt;
   AddCompile(app, compile, chosen);
   AddRun(app, run, chosen);
   AddInspect(app, inspect, chosen);
+  AddPackWeights(app, pack_weights, chosen);
   AddCompare(app, compare, chosen);
   AddOpt(app, opt, chosen);
+  app.add_subcommand("tvmc", "Take a compile or run command line of TVM's tvmc");  // main hands these over unparsed.
+  std::string shell;
+  app.add_subcommand("completion", "Print a script that completes kiln's commands in a shell")
+      ->add_option("SHELL", shell, "bash, zsh or fish")
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}))
+      ->option_text("bash|zsh|fish");
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty())
-      throw CLI::ValidationError("expected a command: compile, run, inspect, compare or opt");
+      throw CLI::ValidationError("expected a command: compile, run, inspect, pack-weights, compare, opt, tvmc or completion");
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     return ReportWrongUsage(error.what());
   }
-  return chosen;
+  if (shell.empty()) return chosen;
+  return std::cout << CompletionScript(shell, SyntaxOf(app)) << std::flush ? kExitSuccess : kExitFailure;
 }
 
 }  // namespace kiln::cli

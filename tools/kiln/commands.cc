@@ -1,7 +1,6 @@
 #include "tools/kiln/commands.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <iostream>
 
 #include "ir/node/status.h"
@@ -14,26 +13,12 @@
 namespace kiln::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
 // The artifact stays mapped after its file is gone.
 absl::StatusOr<run::Runner> CompileAndLoad(const RunCommand& command) {
   KILN_ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
-  const std::string artifact = folder.path() / "model.so";
+  const std::string artifact = folder.path() / driver::DefaultOutputPath("model", command.compile_options);
   KILN_RETURN_IF_ERROR(driver::CompileFile(command.file, artifact, command.compile_options));
   return run::Runner::Load(artifact, command.threads, command.entry);
-}
-
-absl::StatusOr<run::RunReport> LoadAndRun(const RunCommand& command) {
-  if (command.interprets()) return Interpret(command);
-  if (!run::IsArtifact(command.file)) {
-    KILN_ASSIGN_OR_RETURN(run::Runner runner, CompileAndLoad(command));
-    return run::Run(runner, command.options);
-  }
-  run::RunOptions options = command.options;
-  KILN_ASSIGN_OR_RETURN(options.inputs.shapes, relax::ParseInputShapes(command.compile_options.import.input_shapes));
-  KILN_ASSIGN_OR_RETURN(run::Runner runner, run::Runner::Load(command.file, command.threads, command.entry));
-  return run::Run(runner, options);
 }
 
 void PrintNotes(const run::RunReport& report) {
@@ -51,14 +36,21 @@ void PrintNotes(const run::RunReport& report) {
 
 }  // namespace
 
+absl::StatusOr<run::RunReport> LoadAndRun(const RunCommand& command) {
+  if (command.interprets()) return Interpret(command);
+  if (!run::IsArtifact(command.file)) {
+    KILN_ASSIGN_OR_RETURN(run::Runner runner, CompileAndLoad(command));
+    return run::Run(runner, command.options);
+  }
+  run::RunOptions options = command.options;
+  KILN_ASSIGN_OR_RETURN(options.inputs.shapes, relax::ParseInputShapes(command.compile_options.import.input_shapes));
+  KILN_ASSIGN_OR_RETURN(run::Runner runner, run::Runner::Load(command.file, command.threads, command.entry, command.weights));
+  return run::Run(runner, options);
+}
+
 absl::StatusOr<std::string> Execute(const CompileCommand& command) {
   if (run::IsArtifact(command.model)) return Error(command.model, " is a compiled artifact, not a model");
-  const fs::path output = command.output.empty() ? fs::path(command.model).stem() += ".so" : fs::path(command.output);
-  KILN_RETURN_IF_ERROR(driver::CompileFile(command.model, output, command.options));
-  if (!driver::ExportsTvmFfiEntry(command.options)) {
-    std::cerr << "note: an artifact for another architecture has no __tvm_ffi_main, so tvm-ffi cannot load it; use "
-                 "Kiln's runtime\n";
-  }
+  KILN_RETURN_IF_ERROR(driver::CompileFile(command.model, command.output_path(), command.options));
   return "";
 }
 
@@ -75,6 +67,13 @@ absl::StatusOr<std::string> Execute(const InspectCommand& command) {
   }
   KILN_ASSIGN_OR_RETURN(const driver::ModelSummary model, driver::InspectModel(command.file, command.import));
   return command.json ? ToJson(model) : ToText(model);
+}
+
+absl::StatusOr<std::string> Execute(const PackWeightsCommand& command) {
+  if (run::IsArtifact(command.model)) return Error(command.model, " is a compiled artifact; name the artifact first, and then the model");
+  KILN_ASSIGN_OR_RETURN(const run::ArtifactInfo artifact, run::ReadArtifactInfo(command.artifact));
+  KILN_RETURN_IF_ERROR(driver::PackWeights(artifact.metadata, command.model, command.custom_ops, command.output));
+  return "";
 }
 
 }  // namespace kiln::cli

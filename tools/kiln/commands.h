@@ -3,6 +3,7 @@
 
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "relax/frontend/import_options.h"
@@ -15,8 +16,10 @@ namespace kiln::cli {
 
 struct CompileCommand {
   std::string model;
-  std::string output;  // If empty, the model's name with .so, in the working directory.
+  std::string output;
   driver::CompileOptions options;
+
+  std::string output_path() const { return output.empty() ? driver::DefaultOutputPath(model, options) : output; }
 };
 
 struct RunCommand {
@@ -25,6 +28,7 @@ struct RunCommand {
   bool has_code_options = false;  // Any that only the compiler can honour.
   run::RunOptions options;
   std::string entry;  // If empty, the first.
+  std::string weights;  // If empty, the artifact's own.
   std::string device = "cpu";
   int threads = 0;
   bool json = false;
@@ -38,10 +42,19 @@ struct InspectCommand {
   bool json = false;
 };
 
-using Command = std::variant<CompileCommand, RunCommand, InspectCommand, CompareCommand, OptCommand>;
+struct PackWeightsCommand {
+  std::string artifact, model, output;
+  std::vector<std::string> custom_ops;
+};
+
+using Command = std::variant<CompileCommand, RunCommand, InspectCommand, PackWeightsCommand, CompareCommand, OptCommand>;
+
+// What `kiln run` does, short of printing its results.
+absl::StatusOr<run::RunReport> LoadAndRun(const RunCommand& command);
 
 absl::StatusOr<std::string> Execute(const CompileCommand& command);
 absl::StatusOr<std::string> Execute(const RunCommand& command);
 absl::StatusOr<std::string> Execute(const InspectCommand& command);
+absl::StatusOr<std::string> Execute(const PackWeightsCommand& command);
 
 }  // namespace kiln::cli

@@ -99,8 +99,13 @@ Json EntryJson(const ffi::EntryInfo& entry) {
   return Joined(SignatureJson(entry.name, entry.inputs, entry.outputs),
                 {{"weight_bytes", entry.weight_bytes},
                  {"arena_bytes", NumberOrNull(entry.arena_bytes)},
+                 {"max_arena_bytes", NumberOrNull(entry.max_arena_bytes)},
                  {"arena_expression", entry.arena_expression},
                  {"calls", List(entry.calls, CallJson)}});
+}
+
+Json LevelJson(const ffi::Level& level) {
+  return {{"target", level.target}, {"cpu_features", level.cpu_features}, {"entries", List(level.entries, EntryJson)}};
 }
 
 Json FindingJson(const compare::Origin& origin, const compare::Difference& difference) {
@@ -115,6 +120,7 @@ Json TensorJson(const compare::TensorReport& tensor) {
 
 std::string ToJson(const run::RunReport& report) {
   Json json = {{"entry", report.entry}, {"threads", report.threads}, {"outputs", List(report.outputs, OutputJson)}};
+  if (!report.target.empty()) json["target"] = report.target;
   if (report.timing) {
     json["median_ms"] = report.timing->median;
     json["mean_ms"] = report.timing->mean;
@@ -134,7 +140,9 @@ std::string ToJson(const run::ArtifactInfo& artifact) {
                 {"target", metadata.target},
                 {"triple", metadata.triple},
                 {"cpu_features", metadata.cpu_features},
-                {"entries", List(metadata.entries, EntryJson)}});
+                {"entries", List(metadata.entries, EntryJson)},
+                {"higher_levels", List(metadata.higher_levels, LevelJson)},
+                {"separate_weight_bytes", metadata.separate_weights ? Json(metadata.separate_weights->bytes) : Json()}});
 }
 
 std::string ToJson(const driver::ModelSummary& model) {

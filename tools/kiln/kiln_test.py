@@ -226,14 +226,6 @@ def test_inspects_but_does_not_run_another_machines_artifact(model: pathlib.Path
     assert "compiled for aarch64" in fail("run", "arm.so")
 
 
-def test_mentions_a_missing_tvm_ffi_entry(model: pathlib.Path) -> None:
-    for target, is_foreign in (("llvm -mcpu=haswell", False), ("llvm -mtriple=aarch64-linux-gnu", True)):
-        done = kiln("compile", model, "--target", target)
-        assert done.returncode == 0
-        assert ("has no __tvm_ffi_main" in done.stderr) == is_foreign
-        assert (b"__tvm_ffi_main" in pathlib.Path("add.so").read_bytes()) != is_foreign
-
-
 def test_compiles_where_no_thread_can_start(model: pathlib.Path, artifact: pathlib.Path) -> None:
     def leave_no_room_for_a_stack() -> None:
         resource.setrlimit(resource.RLIMIT_STACK, (64 << 30, resource.getrlimit(resource.RLIMIT_STACK)[1]))

@@ -7,11 +7,13 @@
 #include <iostream>
 #include <new>
 #include <string>
+#include <string_view>
 #include <variant>
 
 #include "ir/node/status.h"
 #include "tools/kiln/arguments.h"
 #include "tools/kiln/commands.h"
+#include "tools/kiln/tvmc/tvmc.h"
 #include "tools/kiln/usage.h"
 
 namespace kiln::cli {
@@ -42,7 +44,6 @@ int Fail(const absl::Status& status) {
 }
 
 int Main(const Command& command) {
-  if (const absl::Status entered = EnterUsersDirectory(); !entered.ok()) return Fail(entered);
   const absl::Status usage = std::visit([](const auto& chosen) { return CheckUsage(chosen); }, command);
   if (!usage.ok()) return ReportWrongUsage(usage.message());
   const absl::Status status = ExecuteAndPrint(command);
@@ -57,6 +58,8 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
+  if (const absl::Status entered = kiln::cli::EnterUsersDirectory(); !entered.ok()) return kiln::cli::Fail(entered);
+  if (argc > 1 && argv[1] == std::string_view("tvmc")) return kiln::tvmc::Main({argv + 2, argv + argc});
   const std::variant<kiln::cli::Command, int> parsed = kiln::cli::ParseArguments(argc, argv);
   if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
   return kiln::cli::Main(*std::get_if<kiln::cli::Command>(&parsed));

@@ -11,6 +11,7 @@
 namespace kiln::cli {
 
 std::string ToText(const run::RunReport& report);
+std::string ToText(const std::vector<run::ProfiledCall>& profile);
 std::string ToText(const run::ArtifactInfo& artifact);
 std::string ToText(const driver::ModelSummary& model);
 std::string ToText(const compare::Report& report);

@@ -113,6 +113,7 @@ std::string CallTable(const std::vector<ffi::KernelCall>& calls) {
 
 std::string MemoryTable(const ffi::EntryInfo& entry) {
   std::string arena = entry.arena_expression.empty() ? "unknown" : "up to about " + entry.arena_expression + " bytes";
+  if (entry.max_arena_bytes) arena = absl::StrCat("at most ", Size(*entry.max_arena_bytes), "; ", arena);
   if (entry.arena_bytes) arena = Size(*entry.arena_bytes);
   return Table("Memory", "ll", {{"weights", Size(entry.weight_bytes)}, {"arena", arena}});
 }
@@ -132,14 +133,24 @@ std::string ToText(const run::RunReport& report) {
   return text;
 }
 
+std::string ToText(const std::vector<run::ProfiledCall>& profile) { return ProfileTable(profile); }
+
 std::string ToText(const run::ArtifactInfo& artifact) {
   const ffi::Metadata& metadata = artifact.metadata;
-  std::string text = Table("Artifact", "ll",
-                           {{"format", absl::StrCat(ffi::kFormatVersion)},
-                            {"size", Size(artifact.file_bytes)},
-                            {"target", metadata.target},
-                            {"triple", metadata.triple},
-                            {"CPU features", absl::StrJoin(metadata.cpu_features, " ")}});
+  std::vector<Row> rows = {{"format", absl::StrCat(ffi::kFormatVersion)},
+                           {"size", Size(artifact.file_bytes)},
+                           {"target", metadata.target},
+                           {"triple", metadata.triple},
+                           {"CPU features", absl::StrJoin(metadata.cpu_features, " ")}};
+  for (const ffi::Level& level : metadata.higher_levels) {
+    rows.push_back({"higher level", level.target});
+    rows.push_back({"  CPU features", absl::StrJoin(level.cpu_features, " ")});
+    for (const ffi::EntryInfo& entry : level.entries) {
+      if (entry.max_arena_bytes) rows.push_back({"  arena of " + entry.name, "at most " + Size(*entry.max_arena_bytes)});
+    }
+  }
+  if (metadata.separate_weights) rows.push_back({"separate weights", Size(metadata.separate_weights->bytes)});
+  std::string text = Table("Artifact", "ll", rows);
   for (const ffi::EntryInfo& entry : metadata.entries) {
     if (metadata.entries.size() > 1) absl::StrAppend(&text, "\nEntry ", Printable(entry.name), "\n");
     absl::StrAppend(&text, ValueTable("Inputs", entry.inputs), ValueTable("Outputs", entry.outputs), MemoryTable(entry),

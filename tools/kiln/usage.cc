@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "ffi/weights_pack.h"
 #include "ir/node/status.h"
 #include "relax/frontend/custom_op.h"
 #include "relax/frontend/input_shapes.h"
@@ -32,17 +33,20 @@ absl::Status CheckTracePath(const fs::path& path) {
 }  // namespace
 
 absl::Status CheckUsage(const CompileCommand& command) {
-  if (!command.output.empty() && fs::path(command.output).extension() != ".so") {
-    return Error("--output: ", command.output, " names no kind of output; a shared library ends in .so");
-  }
-  return driver::CheckOptions(command.options);
+  return driver::CheckOptions(command.options, command.output_path());
+}
+
+absl::Status CheckUsage(const PackWeightsCommand& command) {
+  for (const std::string& read : {command.artifact, command.model}) KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(command.output, read));
+  if (fs::path(command.output).extension() != ffi::kPackSuffix) return Error("--output: ", command.output, " must end in ", ffi::kPackSuffix);
+  return relax::ParseCustomOps(command.custom_ops).status();
 }
 
 absl::Status CheckUsage(const RunCommand& command) {
   const run::RunOptions& options = command.options;
   KILN_RETURN_IF_ERROR(WithContext(run::KindOf(options.inputs.path).status(), "--inputs"));
   KILN_RETURN_IF_ERROR(WithContext(run::KindOf(options.outputs).status(), "--outputs"));
-  for (const std::string& read : {options.inputs.path, command.file}) {
+  for (const std::string& read : {options.inputs.path, command.file, command.weights}) {
     KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(options.outputs, read));
     KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(options.trace, read));
   }
@@ -51,6 +55,7 @@ absl::Status CheckUsage(const RunCommand& command) {
     return Error(
         "--device interpreter takes none of --print-time, --profile, --trace, --threads, --target and --strict-math");
   }
+  if (!run::IsArtifact(command.file) && !command.weights.empty()) return Error("--weights is only for an artifact");
   if (!run::IsArtifact(command.file)) return driver::CheckOptions(command.compile_options);
   if (command.interprets()) return AlreadyCompiled(command.file, "--device interpreter");
   if (command.has_code_options) return AlreadyCompiled(command.file, "--target and --strict-math");

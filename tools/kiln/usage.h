@@ -9,5 +9,6 @@ namespace kiln::cli {
 absl::Status CheckUsage(const CompileCommand& command);
 absl::Status CheckUsage(const RunCommand& command);
 absl::Status CheckUsage(const InspectCommand& command);
+absl::Status CheckUsage(const PackWeightsCommand& command);
 
 }  // namespace kiln::cli

@@ -61,6 +61,7 @@ kiln_library(
         "//runtime/os",
         "//third_party:libzip",
         "//tools/files",
+        "//tools/numpy:npy_header",
     ],
 )
 

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "ffi/artifact.h"
+#include "ffi/bundle.h"
+#include "ffi/weights_pack.h"
 #include "ir/node/status.h"
 #include "relax/frontend/foreign_files.h"
 #include "runtime/os/mapped_file.h"
@@ -17,14 +19,26 @@ bool IsArtifact(const std::filesystem::path& path) {
 absl::StatusOr<ArtifactInfo> ReadArtifactInfo(const std::filesystem::path& path) {
   const ffi::Result<runtime::MappedFile> file = runtime::MappedFile::Open(path);
   if (!file.ok()) return Error("cannot read ", path.string(), ": ", file.error().message);
-  ffi::Result<ffi::Payload> payload = ffi::ParseArtifactAndWeights(file->bytes());
+  const ffi::Bundle bundle = ffi::Unbundle(file->bytes());
+  ffi::Result<ffi::Payload> payload = ffi::ParseArtifactAndWeights(bundle.library);
   if (!payload.ok()) {
-    if (const auto kind = relax::DescribeForeignBytes(file->bytes())) {
+    if (const auto kind = relax::DescribeForeignBytes(bundle.library)) {
       return Error(path.string(), " is not a Kiln artifact: it is ", *kind);
     }
     return Error("cannot read ", path.string(), ": ", payload.error().message);
   }
-  return ArtifactInfo{std::move(payload->metadata), std::ssize(file->bytes())};
+  if (bundle.pack && payload->metadata.separate_weights) {
+    const auto weights = ffi::ParsePackAndWeights(*bundle.pack, *payload->metadata.separate_weights);
+    if (!weights.ok()) return Error("cannot read ", path.string(), ": ", weights.error().message);
+  }
+  return ArtifactInfo{std::move(payload->metadata), std::ssize(file->bytes()), bundle.pack.has_value()};
+}
+
+absl::Status CheckPackIsIntact(const std::filesystem::path& path, const ffi::SeparateWeights& wanted) {
+  const ffi::Result<runtime::MappedFile> file = runtime::MappedFile::Open(path);
+  if (!file.ok()) return absl::OkStatus();
+  const ffi::Result<std::string_view> weights = ffi::ParsePackAndWeights(file->bytes(), wanted);
+  return weights.ok() ? absl::OkStatus() : Error("cannot read ", path.string(), ": ", weights.error().message);
 }
 
 }  // namespace kiln::run

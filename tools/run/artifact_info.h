@@ -11,12 +11,16 @@ namespace kiln::run {
 struct ArtifactInfo {
   ffi::Metadata metadata;
   int64_t file_bytes;
+  bool is_bundle;  // Then it holds its own separate weights.
 };
 
 // Whether the file is meant to be an artifact, sound or not, and so is not a model.
 bool IsArtifact(const std::filesystem::path& path);
 
-// Loads no code, so it works on an artifact for any target.
+// Loads no code, so it works on an artifact for any target. It checks the weights that the file holds.
 absl::StatusOr<ArtifactInfo> ReadArtifactInfo(const std::filesystem::path& path);
+
+// Checks the weights of a pack, which the runtime does not read. A file that is missing is left to the runtime.
+absl::Status CheckPackIsIntact(const std::filesystem::path& path, const ffi::SeparateWeights& wanted);
 
 }  // namespace kiln::run

@@ -1,5 +1,4 @@
-// NumPy's format for one array. The types that NumPy lacks are stored as ml_dtypes does: a bfloat16 as two raw bytes,
-// and each narrower element as one.
+// NumPy's format for one array.
 #pragma once
 
 #include <string>
@@ -7,11 +6,11 @@
 
 #include "absl/status/statusor.h"
 #include "ir/expr/array.h"
+#include "tools/numpy/npy_header.h"
 
 namespace kiln::run {
 
-// The type of an array of single raw bytes, whose meaning the file does not give.
-inline constexpr DType kRawByte{kDLOpaqueHandle, 8};
+inline constexpr DType kRawByte{static_cast<DLDataTypeCode>(numpy::kRawByte.code), numpy::kRawByte.bits};
 
 // Takes every version of the format, either byte order, and C or Fortran order.
 absl::StatusOr<Array> DecodeNpy(std::string_view file);

@@ -46,7 +46,9 @@ absl::Status WriteFiles(const ffi::EntryInfo& entry, const std::vector<Value>& v
     if (timeline) KILN_RETURN_IF_ERROR(files.Add(options.trace, StagedFiles::Mode::kData, write_trace));
     return files.Commit();
   };
-  if (!options.outputs.empty()) return WriteOutputs(options.outputs, entry.outputs, values, commit);
+  std::vector<ffi::ValueInfo> outputs = entry.outputs;
+  for (size_t i = 0; i < outputs.size() && options.numbers_outputs; ++i) outputs[i].name = absl::StrCat("output_", i);
+  if (!options.outputs.empty()) return WriteOutputs(options.outputs, outputs, values, commit);
   StagedFiles files;
   return commit(files);
 }
@@ -66,7 +68,7 @@ void DescribeOutputs(absl::Span<const ffi::ValueInfo> outputs, const std::vector
 absl::StatusOr<RunReport> Run(Runner& runner, const RunOptions& options) {
   const std::vector<ffi::ValueInfo>& infos = runner.entry().inputs;
   KILN_ASSIGN_OR_RETURN(const GatheredInputs inputs, GatherInputs(infos, options.inputs));
-  RunReport report = {.entry = runner.entry().name, .threads = runner.threads(), .notes = inputs.notes};
+  RunReport report = {.entry = runner.entry().name, .threads = runner.threads(), .notes = inputs.notes, .target = runner.target()};
   runner.SetInputs(inputs.values);
 
   KILN_RETURN_IF_ERROR(inputs.Explain(runner.Run()));

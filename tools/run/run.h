@@ -20,6 +20,7 @@ struct RunOptions {
   InputOptions inputs;
   std::string outputs;  // A path, as tensor_files.h takes it, or empty.
   std::string trace;    // Where to write the timeline of one run, or empty.
+  bool numbers_outputs = false;  // In their file, as output_0 and so on.
   int top = 0;
   bool time = false;
   bool profile = false;
@@ -40,6 +41,7 @@ struct RunReport {
   std::string entry;
   int threads;
   std::vector<std::string> notes;
+  std::string target;  // Of the code that ran, if any did.
   std::vector<Outline> outputs;
   std::optional<Ranking> top;  // Of the first tensor of the first output.
   std::optional<Timing> timing;

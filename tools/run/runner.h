@@ -49,10 +49,11 @@ struct Timeline {
 // Runs an entry of an artifact through the public runtime API, as an application would.
 class Runner {
  public:
-  // With 0 `threads`, the runtime chooses. An empty `entry` is the first.
-  static absl::StatusOr<Runner> Load(const std::filesystem::path& artifact, int threads, const std::string& entry = "");
+  // With 0 `threads`, the runtime chooses. An empty `entry` is the first, and empty `weights` are the artifact's own.
+  static absl::StatusOr<Runner> Load(const std::filesystem::path& artifact, int threads, const std::string& entry = "", const std::string& weights = "");
 
   const ffi::EntryInfo& entry() const { return entry_; }
+  const std::string& target() const { return target_; }
   int threads() const { return KilnSessionThreadCount(session_.get()); }
 
   // One for each input. Runs write to copies of those that are in place.
@@ -72,10 +73,11 @@ class Runner {
   absl::StatusOr<Timeline> Trace(size_t max_calls);
 
  private:
-  Runner(ffi::EntryInfo entry, KilnSession* session) : entry_(std::move(entry)), session_(session, KilnSessionFree) {}
+  Runner(std::string target, ffi::EntryInfo entry, KilnSession* session) : target_(std::move(target)), entry_(std::move(entry)), session_(session, KilnSessionFree) {}
 
   absl::Status WarmUp();
 
+  std::string target_;
   ffi::EntryInfo entry_;
   std::unique_ptr<KilnSession, decltype(&KilnSessionFree)> session_;
   std::unique_ptr<Arguments> arguments_ = std::make_unique<Arguments>();

@@ -97,7 +97,7 @@ GemmShape ShapeOf(const Stage& stage, const Contraction& contraction, const CpuM
 // Weights come from main memory, and only the first tile of a panel would wait for them. So the tiles of each panel
 // share out the work of fetching the next. A lone tile looks a little way ahead instead, if at all.
 absl::Status PrefetchWeights(Schedule& schedule, const Stage& stage, const Buffer& packed, const Expr& panel,
-                             const For& row_tiles, int64_t planned_rows, TileShape tile, const CpuModel& cpu) {
+                             const For& row_tiles, const GemmShape& shape, TileShape tile, const CpuModel& cpu) {
   const Dims steps = NonUnit(stage.reduce);
   const bool is_alone = row_tiles.extent.AsInt() == 1;
   const int64_t bytes = Product(packed->shape).AsInt().value_or(0) * packed->dtype.bytes();
@@ -111,10 +111,11 @@ absl::Status PrefetchWeights(Schedule& schedule, const Stage& stage, const Buffe
   const Expr panel_size = Product(extents) * tile.columns();
   const Expr step = row_tiles.var * Product(extents) + FlatIndex(indices, extents);
   const Expr per_step = CeilDiv(tile.columns(), row_tiles.extent);
-  const Expr ahead = is_alone ? Expr(kLookAheadBytes / packed->dtype.bytes()) : panel_size;
+  const int64_t tiles_per_panel = shape.panel_vectors.value_or(tile.vectors) / tile.vectors;
+  const Expr ahead = is_alone ? Expr(kLookAheadBytes / packed->dtype.bytes()) : panel_size * tiles_per_panel;
   const int64_t line = kLineBytes / packed->dtype.bytes();
   std::vector<Expr> position(packed.rank(), 0);
-  const int64_t planned = per_step.AsInt().value_or(DivideUp(tile.columns(), DivideUp(planned_rows, tile.rows)));
+  const int64_t planned = per_step.AsInt().value_or(DivideUp(tile.columns(), DivideUp(shape.m, tile.rows)));
   for (int64_t offset = 0; offset < planned; offset += line) {
     position.back() = panel * panel_size + ahead + step * per_step + offset;
     KILN_RETURN_IF_ERROR(schedule.PrefetchAt(steps.back().loop, packed, position));
@@ -171,7 +172,8 @@ absl::Status PrefetchStreams(Schedule& schedule, const Stage& stage, const std::
 absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const CpuModel& cpu) {
   const Contraction contraction = Analyze(stage);
   GemmShape shape = ShapeOf(stage, contraction, cpu);
-  shape.shares_panels = !shape.packs_panels && HasFlag(schedule.func(), kSharesWeights);
+  if (!shape.packs_panels) shape.panel_vectors = PanelVectors(stage, contraction.columns, cpu);
+  shape.shares_panels = !shape.packs_panels && !shape.panel_vectors && HasFlag(schedule.func(), kSharesWeights);
   shape.is_band = HasFlag(schedule.func(), kIsBand);
   const GemmPlan plan = PlanGemm(shape, cpu);
 
@@ -186,7 +188,7 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   KILN_RETURN_IF_ERROR(schedule.Reorder(Concat({outer, rows, {contraction.columns.loop}, reduce})));
   KILN_ASSIGN_OR_RETURN(const Var all_rows, schedule.Fuse(rows));
   const Expr whole_tiles = FloorDiv(schedule.GetLoop(all_rows)->extent, plan.tile.rows);
-  KILN_ASSIGN_OR_RETURN(const TileLoops loops, SplitIntoTiles(schedule, all_rows, contraction.columns.loop, plan.tile));
+  KILN_ASSIGN_OR_RETURN(TileLoops loops, SplitIntoTiles(schedule, all_rows, contraction.columns.loop, plan.tile));
   Var row_tile = loops.row_tile;
   size_t serial_loops = 0;
   if (plan.tiles_per_block) {
@@ -198,16 +200,24 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   outer.push_back(loops.column_tile);
   KILN_RETURN_IF_ERROR(schedule.Reorder(Concat({outer, {row_tile}, reduce, loops.inner()})));
 
+  const int64_t tiles_per_panel = shape.panel_vectors.value_or(plan.tile.vectors) / plan.tile.vectors;
   std::optional<Buffer> weights;
+  std::vector<Operand> copied;
+  for (const Operand& input : contraction.panels) {
+    const absl::StatusOr<Buffer> packed = PackWeight(schedule, stage, input, loops.column_tile, tiles_per_panel);
+    if (packed.ok()) {
+      weights = *packed;
+    } else {
+      copied.push_back(input);
+    }
+  }
+  outer.back() = loops.column_tile;
+
   bool is_padded = true;
   // A band packs before it starts, so that its neighbours can share the copy.
   const Var packing_loop = shape.is_band ? outer[0] : row_tile;
   bool has_copy = false;
-  for (const Operand& input : contraction.panels) {
-    if (const absl::StatusOr<Buffer> packed = PackWeight(schedule, stage, input); packed.ok()) {
-      weights = *packed;
-      continue;
-    }
+  for (const Operand& input : copied) {
     const bool is_contiguous = stage.IsContiguous(input, contraction.columns);
     const bool is_read_once = !shape.m_is_symbolic && shape.m <= plan.tile.rows;
     const absl::StatusOr<Schedule::Stage> copy =
@@ -232,8 +242,8 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
     if (plan.blocks_take_turns) row_tiles.extent = Min(row_tiles.extent, Max(whole_tiles, 1));
     Expr panel = 0;
     for (const Dim& dim : NonUnit(contraction.batch)) panel = panel * dim.extent + dim.loop;
-    panel = panel * CeilDiv(contraction.columns.extent, plan.tile.columns()) + loops.column_tile;
-    KILN_RETURN_IF_ERROR(PrefetchWeights(schedule, stage, *weights, panel, row_tiles, shape.m, plan.tile, cpu));
+    panel = panel * schedule.GetLoop(loops.column_tile)->extent + loops.column_tile;
+    KILN_RETURN_IF_ERROR(PrefetchWeights(schedule, stage, *weights, panel, row_tiles, shape, plan.tile, cpu));
   }
   if (plan.tiles_per_block == 1) {
     KILN_RETURN_IF_ERROR(

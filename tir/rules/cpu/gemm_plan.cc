@@ -107,6 +107,7 @@ Choice ChooseTile(const GemmShape& shape, const CpuModel& cpu) {
                                                    : std::min(kMostVectors, DivideUp(shape.n, shape.lanes));
   const int64_t most_teams = shape.batch > 1 || shape.packs_panels || MayHaveFewRows(shape) ? 1 : cpu.cores;
   for (int64_t vectors = shape.shares_panels ? most_vectors : 1; vectors <= most_vectors; ++vectors) {
+    if (shape.panel_vectors.value_or(vectors) % vectors != 0) continue;
     // Beside the accumulators: a register for each vector of b and one for a, and one for the product without FMA.
     const int64_t spare = cpu.vector_registers - vectors - (cpu.has_fma ? 1 : 2);
     for (int64_t rows = 1; rows <= std::min(shape.m, spare / vectors); ++rows) {

@@ -24,6 +24,7 @@ struct GemmShape {
   bool packs_panels;           // Whether each panel is copied at run time.
   bool shares_panels = false;  // With kernels of other rows, so their width may depend on n and k alone.
   bool is_band = false;        // Then a fits the cache, and all panels are packed before the first tile.
+  std::optional<int64_t> panel_vectors = std::nullopt;  // If that is given, a tile has a whole part of them.
 };
 
 // The tiles run in blocks of rows; in a block, panel by panel; and in a panel, row by row.

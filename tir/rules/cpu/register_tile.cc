@@ -13,6 +13,12 @@ namespace {
 // Operations in a whole unrolled epilogue. Beyond this it spills, and is slow to compile.
 constexpr int64_t kLongestUnrolledEpilogue = 200;
 
+absl::StatusOr<Buffer> PackAsRead(Schedule& schedule, const Stage& stage, const Operand& input) {
+  KILN_ASSIGN_OR_RETURN(const std::vector<For> loops, schedule.LoopsOf(stage.name));
+  KILN_ASSIGN_OR_RETURN(const auto packing, schedule.ReadAt(stage.name, input.element, loops[0].var, Scope::kConstant));
+  return packing.buffer;
+}
+
 }  // namespace
 
 std::optional<Stage> ConsumerOf(const Schedule& schedule, const Stage& producer) {
@@ -41,10 +47,30 @@ absl::Status HoldInRegisters(Schedule& schedule, const std::vector<Var>& loops) 
   return schedule.Vectorize(loops.back());
 }
 
-absl::StatusOr<Buffer> PackWeight(Schedule& schedule, const Stage& stage, const Operand& input) {
-  KILN_ASSIGN_OR_RETURN(const std::vector<For> loops, schedule.LoopsOf(stage.name));
-  KILN_ASSIGN_OR_RETURN(const auto packing, schedule.ReadAt(stage.name, input.element, loops[0].var, Scope::kConstant));
-  return packing.buffer;
+std::optional<int64_t> PanelVectors(const Stage& stage, const Dim& columns, const CpuModel& cpu) {
+  if (cpu.panel_bytes == 0) return std::nullopt;
+  const int64_t width = stage.Lanes(cpu) * cpu.panel_bytes / cpu.vector_bytes;
+  return std::min(width, EnoughLanes(Estimate(columns.extent))) / LanesFor(stage, columns, cpu);
+}
+
+absl::StatusOr<Buffer> PackWeight(Schedule& schedule, const Stage& stage, const Operand& input, Var& column_tile,
+                                  int64_t tiles_per_panel) {
+  if (tiles_per_panel == 1) return PackAsRead(schedule, stage, input);
+  // The copy follows the order of the loops, so for that moment the tiles of a panel run within the reduction.
+  Schedule attempt = schedule;
+  KILN_ASSIGN_OR_RETURN(const auto panels, attempt.Split(column_tile, tiles_per_panel));
+  KILN_ASSIGN_OR_RETURN(const std::vector<For> loops, attempt.LoopsOf(stage.name));
+  std::vector<Var> order;
+  for (const For& loop : loops) order.push_back(loop.var);
+  std::vector<Var> for_packing = order;
+  std::erase(for_packing, panels.inner);
+  for_packing.insert(std::ranges::find(for_packing, stage.reduce.back().loop) + 1, panels.inner);
+  KILN_RETURN_IF_ERROR(attempt.Reorder(for_packing));
+  KILN_ASSIGN_OR_RETURN(Buffer packed, PackAsRead(attempt, stage, input));
+  KILN_RETURN_IF_ERROR(attempt.Reorder(order));
+  KILN_ASSIGN_OR_RETURN(column_tile, attempt.Fuse({panels.outer, panels.inner}));
+  schedule = attempt;
+  return packed;
 }
 
 absl::Status AccumulateInRegisters(Schedule& schedule, const Stage& stage, const TileLoops& loops, TileShape shape,

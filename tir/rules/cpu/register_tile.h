@@ -38,8 +38,13 @@ absl::StatusOr<TileLoops> SplitIntoTiles(Schedule& schedule, const Var& rows, co
 // Unrolls all of `loops` but the last, which is vectorised.
 absl::Status HoldInRegisters(Schedule& schedule, const std::vector<Var>& loops);
 
-// Packs a weight when compiling. Fails if the input is not one, or if what is read of it is not known by then.
-absl::StatusOr<Buffer> PackWeight(Schedule& schedule, const Stage& stage, const Operand& input);
+// How many vectors wide the target wants packed weights, which a tile's must then divide. Nothing if any width will do.
+std::optional<int64_t> PanelVectors(const Stage& stage, const Dim& columns, const CpuModel& cpu);
+
+// Packs a weight when compiling, with `tiles_per_panel` tiles side by side, which gives `column_tile` a new loop. Fails
+// if the input is not a weight, or if what is read of it is not known by then.
+absl::StatusOr<Buffer> PackWeight(Schedule& schedule, const Stage& stage, const Operand& input, Var& column_tile,
+                                  int64_t tiles_per_panel);
 
 // Gives the tile its accumulators and the stage's element-wise consumer, if it has one. The loops must be in order:
 // the outer ones, the reduce loops, and then the tile's. With `is_padded`, a narrow last tile is computed whole.

@@ -30,7 +30,8 @@ TileShape ChooseTile(const Stage& stage, const Dims& moving, const CpuModel& cpu
   }
   const int64_t channel_vectors = DivideUp(Estimate(moving.back().extent), lanes);
   int64_t vectors = std::clamp<int64_t>(channel_vectors / cpu.cores, 1, kAccumulators / rows);
-  while (channel_vectors % vectors != 0) --vectors;
+  const int64_t whole = PanelVectors(stage, moving.back(), cpu).value_or(channel_vectors);
+  while (whole % vectors != 0) --vectors;
   return {rows, vectors, lanes};
 }
 
@@ -49,13 +50,14 @@ absl::Status ScheduleWindow(Schedule& schedule, const Stage& stage, const CpuMod
   std::vector<Var> outer = LoopsOf(stage.spatial);
   std::erase(outer, channels.loop);
   std::erase(outer, width);
-  KILN_ASSIGN_OR_RETURN(const TileLoops loops, SplitIntoTiles(schedule, width, channels.loop, tile));
+  KILN_ASSIGN_OR_RETURN(TileLoops loops, SplitIntoTiles(schedule, width, channels.loop, tile));
   const std::vector<Var> taps = LoopsOf(stage.reduce);
   KILN_RETURN_IF_ERROR(schedule.Reorder(Concat({outer, {loops.row_tile, loops.column_tile}, taps, loops.inner()})));
 
+  const int64_t tiles_per_panel = PanelVectors(stage, channels, cpu).value_or(tile.vectors) / tile.vectors;
   for (const Operand& input : stage.inputs) {
     const auto moves = [&](const Dim& dim) { return Moves(input, dim); };
-    if (std::ranges::count_if(moving, moves) == 1 && moves(channels)) PackWeight(schedule, stage, input).IgnoreError();
+    if (std::ranges::count_if(moving, moves) == 1 && moves(channels)) PackWeight(schedule, stage, input, loops.column_tile, tiles_per_panel).IgnoreError();
   }
   KILN_RETURN_IF_ERROR(AccumulateInRegisters(schedule, stage, loops, tile, false));
   if (const std::optional<int64_t> last = stage.reduce.back().extent.AsInt(); last && last <= kMostUnrolledTaps) {

@@ -1,0 +1,4 @@
+exports_files(
+    ["kiln.mjs"],
+    visibility = ["//:runtime_users"],
+)

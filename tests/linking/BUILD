@@ -1,0 +1,26 @@
+load("//codegen:back_ends.bzl", "ARCHITECTURES", "LIBRARY_FORMATS")
+load("//third_party/bazel:rules.bzl", "kiln_py_test")
+load(":whole_library.bzl", "whole_library")
+
+BACK_ENDS = (
+    {"architecture_" + name: "//codegen/llvm/architectures:" + name for name in ARCHITECTURES} |
+    {"format_" + name: "//codegen/link:" + name for name in LIBRARY_FORMATS} |
+    {"runtime_cpu": "//runtime/cpu"}
+)
+
+[whole_library(
+    name = name + ".so",
+    libraries = [library],
+) for name, library in BACK_ENDS.items()]
+
+whole_library(
+    name = "all.so",
+    libraries = BACK_ENDS.values(),
+)
+
+kiln_py_test(
+    name = "linking_test",
+    srcs = ["linking_test.py"],
+    data = ["all.so"] + [name + ".so" for name in BACK_ENDS],
+    env = {"BACK_ENDS": " ".join(BACK_ENDS)},
+)

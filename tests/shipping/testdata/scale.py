@@ -1,0 +1,3 @@
+@R.function
+def main[n](x: R.Tensor((n,), "float32")):
+    return R.add(x, x)
