@@ -1,6 +1,10 @@
 // The values and the kinds of error that applications, the runtime and generated code exchange. Nothing here ever
 // changes its number or its layout.
-#pragma once
+//
+// The runtime's public header holds a copy, which `#pragma once` would not know again.
+
+#ifndef KILN_VALUE_H_
+#define KILN_VALUE_H_
 
 #include <dlpack/dlpack.h>
 #include <stddef.h>
@@ -68,3 +72,5 @@ typedef enum {
   kKilnUnsupportedError = 8,  // It needs a newer runtime, or another processor or device.
   kKilnUsageError = 9,        // A wrong call of the C API, such as one with a null pointer.
 } KilnErrorKind;
+
+#endif  // KILN_VALUE_H_

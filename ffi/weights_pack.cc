@@ -36,7 +36,8 @@ Result<std::string_view> ParsePack(std::string_view file, const SeparateWeights&
   if (fields.code_fingerprint != wanted.code_fingerprint || fields.bytes != wanted.bytes) {
     return Refusal("the pack was made for another artifact; make one for this with `kiln pack-weights`");
   }
-  if (file.size() - kOverhead != static_cast<uint64_t>(fields.bytes)) return Refusal("the pack is truncated or damaged");
+  if (file.size() - kOverhead != static_cast<uint64_t>(fields.bytes))
+    return Refusal("the pack is truncated or damaged");
   return file.substr(kWeightsAlignment, fields.bytes);
 }
 

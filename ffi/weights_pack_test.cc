@@ -28,7 +28,8 @@ TEST(WeightsPack, ServesOnlyTheArtifactThatItWasMadeFor) {
 
 TEST(WeightsPack, SaysHowItIsDamaged) {
   EXPECT_THAT(Outcome("weights"), HasSubstr("not a pack"));
-  for (const size_t size : {size_t{9}, Pack().size() - 1}) EXPECT_THAT(Outcome(Pack().substr(0, size)), HasSubstr("truncated"));
+  for (const size_t size : {size_t{9}, Pack().size() - 1})
+    EXPECT_THAT(Outcome(Pack().substr(0, size)), HasSubstr("truncated"));
   EXPECT_THAT(Outcome(Pack().replace(4096, 1, "x")), HasSubstr("checksum"));
   EXPECT_THAT(Outcome(Pack().replace(8, 1, "\2")), HasSubstr("newer Kiln"));
 }

@@ -172,7 +172,8 @@ KilnStatus KilnModelLoad(const char* path, const KilnModelOptions* options, Kiln
   return runtime::LoadModel(path, options, model, [&](const auto& pack) { return runtime::Model::Load(path, pack); });
 }
 
-KilnStatus KilnModelLoadFromMemory(const void* artifact, size_t bytes, const KilnModelOptions* options, KilnModel** model) {
+KilnStatus KilnModelLoadFromMemory(const void* artifact, size_t bytes, const KilnModelOptions* options,
+                                   KilnModel** model) {
   return runtime::LoadModel(artifact, options, model, [&](const auto& pack) {
     return runtime::Model::LoadCopy({static_cast<const char*>(artifact), bytes}, pack);
   });
@@ -183,7 +184,9 @@ KilnStatus KilnModelLoadLinked(const KilnLinkedModel* linked, const KilnModelOpt
                             [&](const auto& pack) { return runtime::Model::Adopt(*linked, nullptr, pack); });
 }
 
-const char* KilnModelTarget(const KilnModel* model) { return model ? model->shared->model->metadata().target.c_str() : nullptr; }
+const char* KilnModelTarget(const KilnModel* model) {
+  return model ? model->shared->model->metadata().target.c_str() : nullptr;
+}
 
 void KilnModelFree(KilnModel* model) { delete model; }
 
@@ -220,8 +223,9 @@ KilnStatus KilnSessionCreate(const KilnModel* model, const KilnSessionOptions* o
   if (chosen->allocator != nullptr && (allocator.allocate == nullptr || allocator.deallocate == nullptr)) {
     return runtime::Misuse("an allocator needs both `allocate` and `deallocate`");
   }
-  const auto pool = chosen->threads != 0 ? runtime::MakePool(chosen->threads)
-                                         : chosen->pool != nullptr ? chosen->pool->shared : runtime::DefaultPool();
+  const auto pool = chosen->threads != 0      ? runtime::MakePool(chosen->threads)
+                    : chosen->pool != nullptr ? chosen->pool->shared
+                                              : runtime::DefaultPool();
   if (!pool.ok()) return runtime::Report(pool.error());
   *session = new KilnSession{.model = *model, .pool = *pool, .entry = *entry, .allocator = allocator};
   return 0;
@@ -254,7 +258,9 @@ KilnStatus KilnSessionRunValues(KilnSession* session, const KilnAny* inputs, int
   if (session == nullptr || !runtime::IsArray(inputs, input_count) || !runtime::IsArray(outputs, output_count)) {
     return runtime::Misuse("KilnSessionRunValues got a null argument or a negative count");
   }
-  return runtime::RunAlone(*session, [&] { return session->session.Run({inputs, inputs + input_count}, {outputs, outputs + output_count}); });
+  return runtime::RunAlone(*session, [&] {
+    return session->session.Run({inputs, inputs + input_count}, {outputs, outputs + output_count});
+  });
 }
 
 const DLTensor* KilnSessionResult(const KilnSession* session, int32_t index) {

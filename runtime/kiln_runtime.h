@@ -58,8 +58,8 @@ typedef struct {
   int64_t max_arena_bytes;  // The most that its planned tensors can take, or -1 if some size has no bound.
 } KilnEntryInfo;
 
-// For an artifact whose weights are kept apart. By default they are those in its .tar, or in the file beside it that has
-// its name and the suffix .weights.
+// For an artifact whose weights are kept apart. By default they are those in its .tar, or in the file beside it that
+// has its name and the suffix .weights.
 typedef struct {
   uint32_t size;             // sizeof(KilnModelOptions)
   const char* weights_path;  // A pack of weights to map instead,
@@ -70,7 +70,8 @@ typedef struct {
 // An artifact is native code: loading one is trusting it. It is a shared library or a .tar, whose file is mapped or
 // whose bytes are copied, or a static library that the program was linked with.
 KilnStatus KilnModelLoad(const char* path, const KilnModelOptions* options, KilnModel** model);
-KilnStatus KilnModelLoadFromMemory(const void* artifact, size_t bytes, const KilnModelOptions* options, KilnModel** model);
+KilnStatus KilnModelLoadFromMemory(const void* artifact, size_t bytes, const KilnModelOptions* options,
+                                   KilnModel** model);
 KilnStatus KilnModelLoadLinked(const KilnLinkedModel* linked, const KilnModelOptions* options, KilnModel** model);
 
 // Sessions keep their model and their pool alive, so the order of freeing does not matter.

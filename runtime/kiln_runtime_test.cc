@@ -301,7 +301,9 @@ TEST_F(Runtime, TakesItsMemoryFromTheCallersAllocator) {
 
 TEST_F(Runtime, RefusesASecondCallerOfOneSession) {
   static std::string inner;
-  const auto call_again = [](void* session, int32_t, int64_t, int64_t) { inner = Call(*static_cast<Session*>(session), {}); };
+  const auto call_again = [](void* session, int32_t, int64_t, int64_t) {
+    inner = Call(*static_cast<Session*>(session), {});
+  };
   KilnSessionSetCallObserver(main_.get(), call_again, &main_);
   KilnSessionSetProfiling(main_.get(), 1);
   ASSERT_EQ(Call(main_, {x_.view(), bias_.view()}), "");
@@ -360,8 +362,7 @@ TEST(Load, RefusesWhatCannotRunHere) {
 
   ffi::Metadata metadata = SampleMetadata();
   metadata.entries.push_back({});
-  EXPECT_THAT(LoadError(WriteSampleArtifact("bad.so", metadata), kKilnArtifactError),
-              HasSubstr("fewer entries"));
+  EXPECT_THAT(LoadError(WriteSampleArtifact("bad.so", metadata), kKilnArtifactError), HasSubstr("fewer entries"));
   ++metadata.context_functions;
   EXPECT_THAT(LoadError(WriteSampleArtifact("bad.so", metadata), kKilnUnsupportedError),
               HasSubstr("needs a newer Kiln"));

@@ -27,7 +27,8 @@ std::string WeightOf(KilnStatus loading, KilnModel* const* model) {
   TestTensor<float> bias = {{1}, {0}};
   const std::vector<DLTensor> inputs = {x.view(), bias.view()};
   KilnSession* session = nullptr;
-  const bool failed = KilnSessionCreate(*model, nullptr, &session) || KilnSessionRun(session, inputs.data(), 2, nullptr, 0);
+  const bool failed =
+      KilnSessionCreate(*model, nullptr, &session) || KilnSessionRun(session, inputs.data(), 2, nullptr, 0);
   std::string outcome = failed ? KilnLastError() : testing::PrintToString(FloatsOf(*KilnSessionResult(session, 0))[0]);
   KilnSessionFree(session);
   KilnModelFree(*model);
@@ -72,7 +73,8 @@ TEST_F(Loading, CopiesFromMemory) {
 }
 
 TEST_F(Loading, AdoptsCodeThatIsLoadedAlready) {
-  const std::unique_ptr<void, int (*)(void*)> library(dlopen(WriteSampleArtifact("linked.so").c_str(), RTLD_NOW), dlclose);
+  const std::unique_ptr<void, int (*)(void*)> library(dlopen(WriteSampleArtifact("linked.so").c_str(), RTLD_NOW),
+                                                      dlclose);
   KilnModel* model = nullptr;
   const auto* linked = static_cast<const KilnLinkedModel*>(dlsym(library.get(), ffi::kModelSymbol));
   EXPECT_EQ(WeightOf(KilnModelLoadLinked(linked, nullptr, &model), &model), "2");

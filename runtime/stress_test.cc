@@ -125,7 +125,8 @@ TEST(Stress, AForkedChildGoesOnWithItsParentsSession) {
   ASSERT_EQ(KilnSessionCreate(model, nullptr, &session), 0);
   ASSERT_TRUE(ComputesRightly(session, 8, 1));
   const pid_t child = fork();
-  if (child == 0) _exit(ComputesRightly(session, 8, 2) && LoadsRunsAndUnloads(testing::TempDir() + "/forked.so", 0) ? 0 : 1);
+  if (child == 0)
+    _exit(ComputesRightly(session, 8, 2) && LoadsRunsAndUnloads(testing::TempDir() + "/forked.so", 0) ? 0 : 1);
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);

@@ -33,7 +33,8 @@ TEST(Wrapper, RunsIntoItsOwnMemoryOrTheCallers) {
 
 TEST(Wrapper, ThrowsTheKindOfError) {
   EXPECT_THAT([] { kiln::Model("absent.so"); }, Throws<kiln::Error>(Property(&kiln::Error::kind, kKilnFileError)));
-  EXPECT_THAT([] { kiln::ThreadPool({.spin_microseconds = -2}); }, ThrowsMessage<kiln::Error>(HasSubstr("KILN_NO_SPIN")));
+  EXPECT_THAT([] { kiln::ThreadPool({.spin_microseconds = -2}); },
+              ThrowsMessage<kiln::Error>(HasSubstr("KILN_NO_SPIN")));
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
 // Weights never pass through the linker: they are appended to the library, whose last segment is then pointed at them.
+#include "llvm/BinaryFormat/ELF.h"
+
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -11,7 +13,6 @@
 #include "codegen/llvm/model_table.h"
 #include "ffi/artifact.h"
 #include "ir/node/status.h"
-#include "llvm/BinaryFormat/ELF.h"
 
 LLD_HAS_DRIVER(elf)
 
@@ -25,17 +26,19 @@ constexpr std::string_view kGlibc[] = {"libc.so.6", "libdl.so.2", "libpthread.so
 
 Lld NewLink(const std::filesystem::path& scratch) { return {"ld.lld", {lld::Gnu, &lld::elf::link}, scratch}; }
 
-// Reserves one byte at the end of the address space. Giving it a load address makes it a segment of its own.
+// Puts the placeholder at the end of the address space. Giving it a load address makes it a segment of its own.
 std::string PlaceholderScript() {
-  return absl::Substitute(
-      "SECTIONS { .kiln.payload ALIGN($0) : AT(ADDR(.kiln.payload)) { $1 = .; BYTE(0) } } INSERT BEFORE .comment;",
-      ffi::kPayloadAlignment, kPayloadSymbol);
+  return absl::Substitute("SECTIONS { $0 ALIGN($1) : AT(ADDR($0)) { *($0) } } INSERT BEFORE .comment;",
+                          kPlaceholderSection, ffi::kPayloadAlignment);
 }
 
-std::string ExportScript() { return absl::Substitute("{ global: $0; $1; local: *; };", ffi::kShimSymbol, ffi::kModelSymbol); }
+std::string ExportScript() {
+  return absl::Substitute("{ global: $0; $1; local: *; };", ffi::kShimSymbol, ffi::kModelSymbol);
+}
 
 // A library that has nothing but its name, which linking against it records. `object` only tells the architecture.
-absl::StatusOr<std::string> StandInFor(std::string_view soname, std::string_view object, const std::filesystem::path& scratch) {
+absl::StatusOr<std::string> StandInFor(std::string_view soname, std::string_view object,
+                                       const std::filesystem::path& scratch) {
   Lld lld = NewLink(scratch);
   lld.AddOptions({"-shared", "--no-mmap-output-file", absl::StrCat("-soname=", soname), "--start-lib"});
   lld.AddFile(object);
@@ -83,7 +86,8 @@ absl::Status Link(const ArtifactParts& parts, const std::filesystem::path& scrat
   const std::string table = CompileModelTable(parts.target, ffi::kModelSymbol, parts.entries);
   Lld lld = NewLink(scratch);
   // With -Bsymbolic, two artifacts in one process each see their own table.
-  lld.AddOptions({"-shared", "-Bsymbolic", "--gc-sections", "--eh-frame-hdr", "-zrelro", "--no-mmap-output-file", "--undefined-version"});
+  lld.AddOptions({"-shared", "-Bsymbolic", "--gc-sections", "--eh-frame-hdr", "-zrelro", "--no-mmap-output-file",
+                  "--undefined-version"});
   lld.AddFile(PlaceholderScript(), "--script=");
   lld.AddFile(ExportScript(), "--version-script=");
   lld.AddFile(table);

@@ -27,11 +27,14 @@ absl::Status WriteStaticLibrary(const ArtifactParts& parts, const std::string& s
   std::vector<std::string> names;
   for (size_t i = 0; i <= parts.objects.size(); ++i) names.push_back(absl::StrCat(symbol, ".", i, ".o"));
   std::vector<llvm::NewArchiveMember> members;
-  for (size_t i = 0; i < names.size(); ++i) members.emplace_back(llvm::MemoryBufferRef(i == 0 ? table : parts.objects[i - 1], names[i]));
+  for (size_t i = 0; i < names.size(); ++i)
+    members.emplace_back(llvm::MemoryBufferRef(i == 0 ? table : parts.objects[i - 1], names[i]));
 
   using Archive = llvm::object::Archive;
-  const Archive::Kind kind = llvm::Triple(parts.target.triple).isOSBinFormatMachO() ? Archive::K_DARWIN : Archive::K_GNU;
-  auto archive = llvm::writeArchiveToBuffer(members, llvm::SymtabWritingMode::NormalSymtab, kind, /*Deterministic=*/true, /*Thin=*/false);
+  const Archive::Kind kind =
+      llvm::Triple(parts.target.triple).isOSBinFormatMachO() ? Archive::K_DARWIN : Archive::K_GNU;
+  auto archive = llvm::writeArchiveToBuffer(members, llvm::SymtabWritingMode::NormalSymtab, kind,
+                                            /*Deterministic=*/true, /*Thin=*/false);
   if (!archive) return absl::InternalError("cannot make the archive: " + llvm::toString(archive.takeError()));
   return append((*archive)->getBuffer());
 }

@@ -121,8 +121,9 @@ TEST_F(LinkTest, LoadsAndRunsWithItsWeightsMapped) {
 TEST_F(LinkTest, GivesEachTargetItsFormatAndTheSameBytesWhateverTheFolderAndThreads) {
   fs::create_directory(folder_ / "other");
   using enum ffi::Container;
-  for (const auto& [name, container] : {std::pair("x86-64", kElf), std::pair("aarch64", kElf), std::pair("riscv64", kElf),
-                                        std::pair("apple-m1", kMachO), std::pair("wasm32", kWebAssembly)}) {
+  for (const auto& [name, container] :
+       {std::pair("x86-64", kElf), std::pair("aarch64", kElf), std::pair("riscv64", kElf),
+        std::pair("apple-m1", kMachO), std::pair("wasm32", kWebAssembly)}) {
     SCOPED_TRACE(name);
     const Target target = ResolveTarget(name).value();
     const std::string file = Link(PartsFor(target)).value();

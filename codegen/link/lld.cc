@@ -61,7 +61,8 @@ absl::StatusOr<std::string> Lld::Run() {
   const std::scoped_lock lock(one_at_a_time);
   const lld::Result result = lld::lldMain(pointers, stream, stream, {driver_});
   CHECK(result.canRunAgain) << messages;
-  if (result.retCode != 0) return absl::InternalError(absl::StrCat("linking failed: ", absl::StripAsciiWhitespace(messages)));
+  if (result.retCode != 0)
+    return absl::InternalError(absl::StrCat("linking failed: ", absl::StripAsciiWhitespace(messages)));
   const auto linked = llvm::MemoryBuffer::getFile(output);
   if (!linked) return Error(linked.getError().message());
   return (*linked)->getBuffer().str();

@@ -20,11 +20,11 @@ struct PlacedWeight {
 };
 
 struct ArtifactParts {
-  Target target;                     // The lowest level.
-  std::vector<std::string> objects;  // Of Compile, for all levels.
-  std::vector<std::string> entries;  // Their symbols, in the order of KilnLinkedModel.
-  std::string_view shim;             // An ELF object that defines __tvm_ffi_main, or empty. It alone may use libc.
-  ffi::Metadata metadata;            // If it keeps the weights apart, the artifact leaves them out.
+  Target target;                      // The lowest level.
+  std::vector<std::string> objects;   // Of Compile, for all levels.
+  std::vector<std::string> entries;   // Their symbols, in the order of KilnLinkedModel.
+  std::string_view shim;              // An ELF object that defines __tvm_ffi_main, or empty. It alone may use libc.
+  ffi::Metadata metadata;             // If it keeps the weights apart, the artifact leaves them out.
   std::vector<PlacedWeight> weights;  // In any order, but not overlapping. The gaps are zeros.
 
   int64_t weights_bytes() const;

@@ -25,7 +25,8 @@ absl::Status Link(const ArtifactParts& parts, const std::filesystem::path& scrat
   Lld lld("wasm-ld", {lld::Wasm, &lld::wasm::link}, scratch);
   // With the stack first, overflowing it traps instead of overwriting the data.
   lld.AddOptions({"--no-entry", "--export-table", "--stack-first", "-zstack-size=8388608", "--max-memory=4294967296"});
-  for (const char* symbol : {ffi::kModelSymbol, kContextSymbol, "__heap_base", "__stack_pointer"}) lld.AddOptions({absl::StrCat("--export=", symbol)});
+  for (const char* symbol : {ffi::kModelSymbol, kContextSymbol, "__heap_base", "__stack_pointer"})
+    lld.AddOptions({absl::StrCat("--export=", symbol)});
   lld.AddFile(CompileModelTable(parts.target, ffi::kModelSymbol, parts.entries));
   for (const std::string& object : parts.objects) lld.AddFile(object);
   KILN_ASSIGN_OR_RETURN(std::string module, lld.Run());

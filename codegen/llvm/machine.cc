@@ -74,7 +74,8 @@ Machine::Machine(const Target& target) : tuning_cpu_(target.cpu) {
   options.MCOptions.AsmVerbose = true;  // Marks loops and spills.
   const Architecture& architecture = *ArchitectureOf(triple);
   options.MCOptions.ABIName = architecture.abi;
-  machine_.reset(BackEndFor(triple).createTargetMachine(triple, architecture.baseline_cpu, FeatureString(target), options,
+  machine_.reset(BackEndFor(triple).createTargetMachine(triple, architecture.baseline_cpu, FeatureString(target),
+                                                        options,
                                                         triple.isWasm() ? llvm::Reloc::Static : llvm::Reloc::PIC_));
   CHECK(machine_ != nullptr) << target.triple;
 }

@@ -37,7 +37,8 @@ class TableBuilder : public llvm::IRBuilder<> {
     return llvm::ConstantStruct::getAnon(padded);
   }
 
-  // The signature has a letter for the result and then for each parameter after the context: void, pointer, int or long.
+  // The signature has a letter for the result and then for each parameter after the context: void, pointer, int or
+  // long.
   llvm::Function* Declare(const llvm::Twine& name, std::string_view signature) {
     const auto type_of = [&](char letter) -> llvm::Type* {
       if (letter == 'v') return getVoidTy();
@@ -57,10 +58,9 @@ class TableBuilder : public llvm::IRBuilder<> {
       return Define("payload", data, GlobalValue::InternalLinkage, ffi::kWeightsAlignment);
     }
     if (module_.getTargetTriple().isWasm()) return llvm::ConstantPointerNull::get(getPtrTy());
-    auto* declared = new llvm::GlobalVariable(module_, getInt8Ty(), /*isConstant=*/true, GlobalValue::ExternalLinkage,
-                                              nullptr, kPayloadSymbol);
-    declared->setVisibility(GlobalValue::HiddenVisibility);
-    return declared;
+    llvm::GlobalVariable* placeholder = Define("payload", getInt8(0), GlobalValue::InternalLinkage);
+    placeholder->setSection(kPlaceholderSection);
+    return placeholder;
   }
 
   // JavaScript cannot put its functions in a table, but a module can put its imports there.

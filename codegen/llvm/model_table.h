@@ -8,13 +8,14 @@
 
 namespace kiln::codegen {
 
-// What the linker must define for a table that does not hold its payload.
-inline constexpr char kPayloadSymbol[] = "__kiln_payload";
+// An ELF table that does not hold its payload points to one byte in this section instead.
+inline constexpr char kPlaceholderSection[] = ".kiln.payload";
 
 // In WebAssembly, a KilnContext whose functions are the imports `kiln.0`, `kiln.1` and so on, but for a null `mark`.
 inline constexpr char kContextSymbol[] = "__kiln_context";
 
-// An object file that defines `symbol`, the KilnLinkedModel of `entries`. It also holds `payload`, unless that is empty.
+// An object file that defines `symbol`, the KilnLinkedModel of `entries`. It also holds `payload`, unless that is
+// empty.
 //
 // In WebAssembly the table has no payload. There, as in all that generated code shares with its host, a pointer is the
 // lower half of 8 bytes, so that every structure has the layout that ffi/abi.h gives it on other machines.

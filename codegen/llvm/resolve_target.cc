@@ -39,7 +39,8 @@ absl::StatusOr<llvm::Triple> ResolveTriple(const std::string& text) {
   if (ArchitectureOf(triple) != nullptr && has_wide_pointers && !triple.isArm64e()) {
     if (triple.isWasm()) return llvm::Triple(name, "unknown", "unknown");
     if (triple.isAArch64() && triple.isMacOSX()) return llvm::Triple(name, "apple", kOldestMacOs);
-    if (triple.isOSLinux() && triple.isOSBinFormatELF() && !triple.isAndroid()) return llvm::Triple(name, "unknown", "linux", "gnu");
+    if (triple.isOSLinux() && triple.isOSBinFormatELF() && !triple.isAndroid())
+      return llvm::Triple(name, "unknown", "linux", "gnu");
   }
   return Error("cannot compile for `", text,
                "`; the triples are x86_64-linux-gnu, aarch64-linux-gnu, riscv64-linux-gnu, arm64-apple-macos and "
@@ -65,8 +66,7 @@ absl::Status CheckNames(const llvm::Triple& triple, const std::string& cpu, cons
   const Architecture& architecture = *ArchitectureOf(triple);
   const auto baseline = Describe(triple, std::string(architecture.baseline_cpu));
   if (!baseline->isCPUStringValid(cpu)) {
-    return Error("unknown CPU `", cpu, "` for ", triple.str(), "; try ",
-architecture.example_cpus,
+    return Error("unknown CPU `", cpu, "` for ", triple.str(), "; try ", architecture.example_cpus,
                  ", or name another architecture with -mtriple");
   }
   for (const std::string& change : changes) {
@@ -127,7 +127,8 @@ absl::StatusOr<Target> Resolve(const TargetSpec& spec) {
 
   std::vector<std::string> changes;
   if (target.cpu == architecture.baseline_cpu || triple.isWasm()) {
-    for (const std::string_view feature : architecture.essential_features) changes.push_back("+" + std::string(feature));
+    for (const std::string_view feature : architecture.essential_features)
+      changes.push_back("+" + std::string(feature));
   }
   changes.insert(changes.end(), target.features.begin(), target.features.end());
   const auto processor = Describe(triple, target.cpu, changes);
@@ -149,7 +150,8 @@ absl::StatusOr<Target> Resolve(const TargetSpec& spec) {
 }
 
 absl::Status CheckExtends(const Target& higher, const Target& lower) {
-  if (higher.triple != lower.triple) return Error("one artifact cannot serve both ", lower.triple, " and ", higher.triple);
+  if (higher.triple != lower.triple)
+    return Error("one artifact cannot serve both ", lower.triple, " and ", higher.triple);
   if (higher.required_features == lower.required_features) {
     return Error("`", lower.cpu, "` and `", higher.cpu, "` would get the same instructions; leave one out");
   }

@@ -46,7 +46,8 @@ TEST(ResolveTarget, SpellsOutTheHost) {
 }
 
 TEST(ResolveTarget, KnowsTheOtherArchitectures) {
-  EXPECT_THAT(ResolveTarget("aarch64 -mcpu=neoverse-v1")->required_features, ElementsAre("neon", "fullfp16", "dotprod", "i8mm"));
+  EXPECT_THAT(ResolveTarget("aarch64 -mcpu=neoverse-v1")->required_features,
+              ElementsAre("neon", "fullfp16", "dotprod", "i8mm"));
   EXPECT_EQ(ResolveTarget("llvm -mtriple=arm64-apple-darwin")->cpu, "apple-m1");
   EXPECT_EQ(ResolveTarget("riscv64")->model.vector_bytes, 16);
   EXPECT_EQ(ResolveTarget("riscv64 -mcpu=spacemit-x60")->model.vector_bytes, 32);

@@ -49,7 +49,8 @@ static void Prepare(const unsigned char* pixels, int width, int height, float pl
       const int top = (height - side) / 2 + i / kSide * side / kSide;
       const int left = (width - side) / 2 + i % kSide * side / kSide;
       float sum = 0;
-      for (int j = 0; j < box * box; ++j) sum += pixels[((size_t)(top + j / box) * width + left + j % box) * 3 + channel];
+      for (int j = 0; j < box * box; ++j)
+        sum += pixels[((size_t)(top + j / box) * width + left + j % box) * 3 + channel];
       planes[channel][i / kSide][i % kSide] = (sum / (float)(box * box * 255) - kMean[channel]) / kDeviation[channel];
     }
   }

@@ -131,7 +131,10 @@ absl::Status ExpandTag(std::string_view name, Options& options) {
 absl::Status Apply(const Option& option, TargetSpec& spec) {
   const auto& [key, value] = option;
   if (key == "kind") {
-    if (value != "llvm") return Error("cannot compile for `", value, "`; the only kind of target is `llvm`, with tags such as x86-64-v3, aarch64, riscv64, wasm32 and apple-m1");
+    if (value != "llvm")
+      return Error(
+          "cannot compile for `", value,
+          "`; the only kind of target is `llvm`, with tags such as x86-64-v3, aarch64, riscv64, wasm32 and apple-m1");
     spec.kind = value;
   } else if (key == "mcpu" || key == "mtriple") {
     if (value.empty()) return Error("option `", key, "` needs a value");
@@ -174,7 +177,8 @@ std::string Target::ToString() const {
 }
 
 std::string Target::ToStringWithCaches() const {
-  return absl::StrCat(ToString(), " -l1-bytes=", model.l1_bytes, " -l1-ways=", model.l1_ways, " -l2-bytes=", model.l2_bytes);
+  return absl::StrCat(ToString(), " -l1-bytes=", model.l1_bytes, " -l1-ways=", model.l1_ways,
+                      " -l2-bytes=", model.l2_bytes);
 }
 
 absl::StatusOr<std::vector<TargetSpec>> ParseTargets(std::string_view text) {

@@ -36,7 +36,8 @@ TEST(ParseTarget, ReadsEverySpelling) {
 }
 
 TEST(ParseTarget, GivesOneForEachTagOrCpuInAList) {
-  for (const std::string_view text : {"x86-64-v2,x86-64-v4 -num-cores=3", "llvm -mcpu=x86-64-v2,x86-64-v4 -num-cores=3"}) {
+  for (const std::string_view text :
+       {"x86-64-v2,x86-64-v4 -num-cores=3", "llvm -mcpu=x86-64-v2,x86-64-v4 -num-cores=3"}) {
     const std::vector<TargetSpec> specs = ParseTargets(text).value();
     ASSERT_EQ(specs.size(), 2);
     EXPECT_EQ(specs[0].cpu, "x86-64-v2");

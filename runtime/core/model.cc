@@ -58,7 +58,8 @@ MaybeError Model::Open(std::string_view bytes, const char* path, const PackSourc
   const ffi::Result<ffi::Payload> payload = ffi::ParseArtifact(bundle.library);
   if (!payload.ok()) return payload.error();
   if (ffi::ContainerOf(bundle.library) == ffi::Container::kStaticLibrary) {
-    return Error{kKilnArtifactError, "it is a static library; link it into a program, or compile the model to a shared one"};
+    return Error{kKilnArtifactError,
+                 "it is a static library; link it into a program, or compile the model to a shared one"};
   }
   if (const ffi::Result<size_t> level = ChooseLevel(payload->metadata); !level.ok()) return level.error();
 
@@ -94,7 +95,8 @@ MaybeError Model::Bind(const KilnLinkedModel& code) {
   return std::nullopt;
 }
 
-MaybeError Model::AttachPack(const PackSource& pack, const char* artifact_path, std::optional<std::string_view> bundled) {
+MaybeError Model::AttachPack(const PackSource& pack, const char* artifact_path,
+                             std::optional<std::string_view> bundled) {
   if (!metadata_.separate_weights) {
     if (pack.path == nullptr && !pack.bytes) return std::nullopt;
     return Error{kKilnUsageError, "it holds its own weights; to replace them, compile it with --separate-weights"};

@@ -70,7 +70,7 @@ class ThreadPool {
   Helper* helpers_ = nullptr;  // Workers 1 and up, and then one that only holds the caller's shares.
 
   ProcessStamp process_;
-  int64_t helpers_process_ = 0;      // The stamp of the process in which the helpers' state is true.
+  int64_t helpers_process_ = 0;               // The stamp of the process in which the helpers' state is true.
   std::atomic<int64_t> callers_process_ = 0;  // And that in which `callers_` is.
   std::atomic<int32_t> callers_ = 0;
   std::atomic<int64_t> holder_ = 0;  // The stamp of the process that is using the helpers, or zero.

@@ -23,7 +23,7 @@ std::string UniquePath(int descriptor) {
   std::array<char, PATH_MAX> process;  // Resolved, since a debugger would take "self" for itself.
   std::string path = realpath("/proc/self", process.data()) != nullptr ? process.data() : "/proc/self";
   struct stat status = {};
-  fstat(descriptor, &status);
+  ReadStatus(descriptor, status);
   for (uint64_t bits : {uint64_t{status.st_dev}, uint64_t{status.st_ino}}) {
     for (; bits != 0; bits >>= 1) path += (bits & 1) != 0 ? "/." : "/";
     path += "/fd/..";
@@ -39,6 +39,8 @@ ffi::Result<void*> OpenDescriptor(int descriptor) {
 }  // namespace
 
 std::string_view Name() { return "linux"; }
+
+bool ReadStatus(int descriptor, struct stat& status) { return syscall(SYS_fstat, descriptor, &status) == 0; }
 
 void Sleep(const std::atomic<uint32_t>& word, uint32_t seen) {
   syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, seen, nullptr);

@@ -22,6 +22,8 @@ constexpr uint32_t kCompareAndWait = 1;
 
 std::string_view Name() { return "apple"; }
 
+bool ReadStatus(int descriptor, struct stat& status) { return fstat(descriptor, &status) == 0; }
+
 void Sleep(const std::atomic<uint32_t>& word, uint32_t seen) { __ulock_wait(kCompareAndWait, &word, seen, 0); }
 
 void WakeOne(const std::atomic<uint32_t>& word) { __ulock_wake(kCompareAndWait, &word, 0); }

@@ -10,6 +10,8 @@
 #include <cstring>
 #include <utility>
 
+#include "runtime/os/os.h"
+
 namespace kiln::runtime {
 
 ffi::Error SystemError() { return {kKilnFileError, std::strerror(errno)}; }
@@ -28,7 +30,7 @@ ffi::Result<MappedFile> MappedFile::Open(const std::string& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   MappedFile file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status = {};
-  if (file.descriptor_ < 0 || fstat(file.descriptor_, &status) != 0) return SystemError();
+  if (file.descriptor_ < 0 || !os::ReadStatus(file.descriptor_, status)) return SystemError();
   if (!S_ISREG(status.st_mode)) return ffi::Error{kKilnFileError, "not a regular file"};
   if (status.st_size == 0) return file;
   const void* data = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.descriptor_, 0);

@@ -1,6 +1,8 @@
 // What the runtime needs beyond POSIX. Each operating system has a file that defines it.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -13,6 +15,9 @@ namespace kiln::runtime::os {
 
 // A word that the triples of this system have.
 std::string_view Name();
+
+// fstat, which glibc does not export before version 2.33. False, with errno set, if it fails.
+bool ReadStatus(int descriptor, struct stat& status);
 
 // Sleeps while `word` is `seen`, or returns early for no reason.
 void Sleep(const std::atomic<uint32_t>& word, uint32_t seen);

@@ -1,7 +1,8 @@
-// The few functions of libstdc++ that its strings and vectors call. With them an object imports libc alone, and so links
-// without a sysroot and loads into any process. They end up local to that object.
+// The few functions of libstdc++ that its strings and vectors call. With them an object imports libc alone, and so
+// links without a sysroot and loads into any process. They end up local to that object.
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 #include <new>
 #include <string>
 
@@ -30,6 +31,7 @@ void operator delete(void* block, std::size_t /*bytes*/) noexcept { std::free(bl
 extern "C" void __cxa_pure_virtual() { Die("a pure virtual function was called"); }
 
 namespace std {
+bool _Sp_make_shared_tag::_S_eq(const type_info& tag) noexcept { return &tag == &_S_ti(); }
 void __throw_bad_alloc() { Die("out of memory"); }
 void __throw_bad_array_new_length() { Die("out of memory"); }
 void __throw_length_error(const char* what) { Die(what); }

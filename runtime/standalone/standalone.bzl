@@ -18,6 +18,16 @@ def _standalone_impl(settings, _attr):
 
 _standalone = transition(implementation = _standalone_impl, inputs = [_COPT, _FEATURES], outputs = [_COPT, _FEATURES])
 
+_MERGE = """
+set -eu
+roots=()
+for symbol in $("$NM" --extern-only --defined-only --just-symbol-name "$@"); do
+  [[ $symbol != $SYMBOLS ]] || roots+=(--undefined="$symbol")
+done
+"$LD" -r --gc-sections --force-group-allocation "${roots[@]}" -o "$OUT" "$@"
+"$OBJCOPY" --wildcard --keep-global-symbol="$SYMBOLS" --strip-unneeded "$OUT"
+"""
+
 def _objects_of(targets):
     inputs = depset(transitive = [target[CcInfo].linking_context.linker_inputs for target in targets])
     return [file for each in inputs.to_list() for library in each.libraries for file in library.pic_objects]
@@ -25,22 +35,20 @@ def _objects_of(targets):
 def _standalone_object_impl(ctx):
     toolchain = find_cpp_toolchain(ctx)
     objects = _objects_of(ctx.attr.library + ctx.attr._support)
-    merged = ctx.actions.declare_file(ctx.label.name + ".merged.o")
-    ctx.actions.run(
-        executable = toolchain.ld_executable,
-        arguments = ["-r", "--gc-sections", "--force-group-allocation", "--undefined-glob", ctx.attr.symbols] +
-                    ["-o", merged.path] + [file.path for file in objects],
-        inputs = depset(objects, transitive = [toolchain.all_files]),
-        outputs = [merged],
-        mnemonic = "MergeObjects",
-    )
     output = ctx.actions.declare_file(ctx.label.name + ".pic.o")
-    ctx.actions.run(
-        executable = toolchain.objcopy_executable,
-        arguments = ["--wildcard", "--keep-global-symbol", ctx.attr.symbols, "--strip-unneeded", merged.path, output.path],
-        inputs = depset([merged], transitive = [toolchain.all_files]),
+    ctx.actions.run_shell(
+        command = _MERGE,
+        arguments = [file.path for file in objects],
+        env = {
+            "LD": toolchain.ld_executable,
+            "NM": toolchain.nm_executable,
+            "OBJCOPY": toolchain.objcopy_executable,
+            "OUT": output.path,
+            "SYMBOLS": ctx.attr.symbols,
+        },
+        inputs = depset(objects, transitive = [toolchain.all_files]),
         outputs = [output],
-        mnemonic = "LocalizeSymbols",
+        mnemonic = "MergeObjects",
     )
     return [DefaultInfo(files = depset([output]))]
 
@@ -59,7 +67,7 @@ def standalone_binary(name, linkopts = [], **attrs):
     """A program or a shared library of C files and standalone objects. Linking fails if it needs more than glibc."""
     kiln_binary(
         name = name,
-        features = ["-asan", "-tsan", "-static_cxx_runtime", "-runtime_library_search_directories"],
+        features = ["-asan", "-tsan", "-static_cxx_runtime"],
         link_extra_lib = Label("//third_party:no_cxx_runtime"),
         linkopts = linkopts + ["-nostdlib++", "-static-libgcc", "-Wl,-z,defs,--icf=all", "-Wno-unused-command-line-argument"],
         pch = None,

@@ -1,7 +1,11 @@
 load("//third_party/bazel:rules.bzl", "kiln_py_test")
 
 exports_files(
-    ["cases.py", "harness.py", "known_refusals.txt"],
+    [
+        "cases.py",
+        "harness.py",
+        "known_refusals.txt",
+    ],
     visibility = ["//tests:__subpackages__"],
 )
 

@@ -16,6 +16,6 @@ load("//third_party/bazel:rules.bzl", "kiln_py_test")
         "many_random_graphs_test",
         "5000",
         "eternal",
-        ["long"],
+        ["long_suite"],
     ),
 ]]

@@ -26,7 +26,7 @@ load("//third_party/bazel:rules.bzl", "kiln_test")
         "random_schedules_test",
         "20000",
         "eternal",
-        ["long"],
+        ["long_suite"],
     ),
 ]]
 

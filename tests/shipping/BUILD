@@ -41,7 +41,11 @@ SUPPORT = [
     tags = tags,
 ) for name, stride, tags in [
     ("operators_test", "40", []),
-    ("all_operators_test", "1", ["long"]),
+    (
+        "all_operators_test",
+        "1",
+        ["long_suite"],
+    ),
 ]]
 
 kiln_py_test(
@@ -109,7 +113,7 @@ kiln_py_test(
     tags = [
         "external",
         "local",
-        "long",
+        "long_suite",
     ],
 )
 

@@ -74,7 +74,9 @@ def test_passes_sequences_and_optionals() -> None:
 
 def test_takes_only_its_own_separate_weights(tmp_path) -> None:
     for name, size in [("a", 2), ("b", 3)]:
-        model = models.save(tmp_path / f"{name}.onnx", f"g (float[{size}] x) => (float[{size}] y) {{ y = Mul(x, w) }}", {"w": (size,)})
+        model = models.save(
+            tmp_path / f"{name}.onnx", f"g (float[{size}] x) => (float[{size}] y) {{ y = Mul(x, w) }}", {"w": (size,)}
+        )
         succeed("compile", model, "--target", "wasm32", "--separate-weights")
     own, other, none = outcomes(
         '(await load(read("a.wasm"), { weights: read("a.weights") })).run({ x: floats(1, 1) }).y.data',

@@ -71,7 +71,9 @@ Machine = Emulated | Node
 MACHINES: dict[str, Machine] = {"aarch64": Emulated("aarch64", "cortex-a53"), "riscv64": riscv(128), "wasm32": Node()}
 
 
-def compile_and_run(model: pathlib.Path, inputs: Arrays, target: str, machine: Machine, folder: pathlib.Path) -> list[np.ndarray]:
+def compile_and_run(
+    model: pathlib.Path, inputs: Arrays, target: str, machine: Machine, folder: pathlib.Path
+) -> list[np.ndarray]:
     artifact = folder / f"model{machine.suffix}"
     succeed("compile", model, "--target", target, "-o", artifact)
     return machine.run(artifact, inputs)

@@ -54,7 +54,14 @@ text (int64[b, n] input_ids, int64[b, n] attention_mask) => (float[b, n, 48] sta
     r = Add(d, x)
     states = LayerNormalization(r, gain)
 }"""
-TEXT_WEIGHTS = {"table": (100, 48), "query": (48, 48), "key": (48, 48), "up": (48, 200), "down": (200, 48), "gain": (48,)}
+TEXT_WEIGHTS = {
+    "table": (100, 48),
+    "query": (48, 48),
+    "key": (48, 48),
+    "up": (48, 200),
+    "down": (200, 48),
+    "gain": (48,),
+}
 
 
 def save(path: pathlib.Path, graph: str, weights: dict[str, tuple[int, ...]], seed: int = 0) -> pathlib.Path:

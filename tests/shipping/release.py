@@ -45,7 +45,15 @@ class Release:
             "CMAKE_CXX_FLAGS": "-Wall -Wextra -Werror",
         }
         cmake = (TOOLS / "cmake").resolve()
-        call(cmake, "-S", source, "-B", folder, *(f"-D{key}={value}" for key, value in settings.items()), PATH=SYSTEM_PATH)
+        call(
+            cmake,
+            "-S",
+            source,
+            "-B",
+            folder,
+            *(f"-D{key}={value}" for key, value in settings.items()),
+            PATH=SYSTEM_PATH,
+        )
         call(cmake, "--build", folder, PATH=SYSTEM_PATH)
         return folder
 
@@ -53,7 +61,9 @@ class Release:
         image, names = artifact.with_name("image.ppm"), artifact.with_name("labels.txt")
         image.write_bytes(b"P6\n# a comment\n%d %d\n255\n" % (pixels.shape[1], pixels.shape[0]) + pixels.tobytes())
         names.write_text("".join(label + "\n" for label in labels))
-        return [line.split(maxsplit=1)[1] for line in call(self.examples / "classify", artifact, image, names).splitlines()]
+        return [
+            line.split(maxsplit=1)[1] for line in call(self.examples / "classify", artifact, image, names).splitlines()
+        ]
 
     def embed(self, artifact: pathlib.Path, ids: np.ndarray) -> np.ndarray:
         return np.array(call(self.examples / "embed", artifact, *ids).split(), "f")

@@ -81,7 +81,14 @@ def test_pkg_config_is_enough_for_strict_c(release, tmp_path) -> None:
     for name, make in [("first", models.vision), ("second", models.text)]:
         release.kiln("compile", make(tmp_path)[0], "-o", tmp_path / f"{name}.a")
     (tmp_path / "main.c").write_text(PROGRAM)
-    flags = call((TOOLS / "pkg-config").resolve(), "--cflags", "--libs", "kiln", PKG_CONFIG_PATH=f"{release.root}/lib/pkgconfig", PATH=SYSTEM_PATH)
+    flags = call(
+        (TOOLS / "pkg-config").resolve(),
+        "--cflags",
+        "--libs",
+        "kiln",
+        PKG_CONFIG_PATH=f"{release.root}/lib/pkgconfig",
+        PATH=SYSTEM_PATH,
+    )
     sources = [tmp_path / name for name in ["main.c", "first.a", "second.a"]]
     strict = ["-std=c11", "-pedantic", "-Wall", "-Werror", "-Wl,--fatal-warnings"]
     call(system_compiler("gcc"), *strict, *sources, *shlex.split(flags), "-o", tmp_path / "app", PATH=SYSTEM_PATH)

@@ -6,7 +6,10 @@ import subprocess
 
 import pytest
 
-LIBRARIES = [pathlib.Path(folder, "libkiln_runtime.so") for folder in ["runtime", "tools/release/aarch64", "tools/release/riscv64"]]
+LIBRARIES = [
+    pathlib.Path(folder, "libkiln_runtime.so")
+    for folder in ["runtime", "tools/release/aarch64", "tools/release/riscv64"]
+]
 
 
 def readelf(library: pathlib.Path, option: str) -> str:

@@ -78,7 +78,8 @@ void Compilation::Describe(const Target& level, const Module& lowered) {
   }
 }
 
-void Compilation::Generate(const Target& level, const std::vector<tir::PrimFunc>& funcs, const std::string& symbol_prefix) {
+void Compilation::Generate(const Target& level, const std::vector<tir::PrimFunc>& funcs,
+                           const std::string& symbol_prefix) {
   const codegen::CompileOptions options = {.keep_llvm_ir = dumps_.Wants(DumpKind::kLlvm),
                                            .keep_assembly = dumps_.Wants(DumpKind::kAssembly),
                                            .symbol_prefix = symbol_prefix};

@@ -36,7 +36,8 @@ absl::Status Compile(Importer import, const std::string& output_path, const Comp
   for (const std::string& path : paths) KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(path, model_path));
 
   Compilation compilation(options, std::move(levels), std::move(dumps));
-  const Compilation::Goal goal = {.separates_weights = output.separates_weights(), .symbol_prefix = output.symbol_prefix()};
+  const Compilation::Goal goal = {.separates_weights = output.separates_weights(),
+                                  .symbol_prefix = output.symbol_prefix()};
   KILN_ASSIGN_OR_RETURN(const codegen::ArtifactParts parts, compilation.Run(import, goal));
   StagedFiles files;
   KILN_RETURN_IF_ERROR(compilation.dumps().Stage(output_path, files));
@@ -52,7 +53,8 @@ std::string Signatures(const ffi::Metadata& metadata) {
     absl::StrAppend(out, info.name, ": ", ffi::TypeName(info.type));
   };
   return absl::StrJoin(metadata.entries, "; ", [&](std::string* out, const ffi::EntryInfo& entry) {
-    absl::StrAppend(out, "(", absl::StrJoin(entry.inputs, ", ", value), ") -> (", absl::StrJoin(entry.outputs, ", ", value), ")");
+    absl::StrAppend(out, "(", absl::StrJoin(entry.inputs, ", ", value), ") -> (",
+                    absl::StrJoin(entry.outputs, ", ", value), ")");
   });
 }
 
@@ -103,7 +105,8 @@ std::string DefaultOutputPath(const std::string& model_path, const CompileOption
 
 std::string DescribeBackEnds() {
   const auto name = [](std::string* out, const codegen::LibraryFormat& format) { out->append(format.name); };
-  return absl::StrCat("back end: llvm ", codegen::LlvmVersion(), "\narchitectures: ", absl::StrJoin(codegen::ArchitectureNames(), " "),
+  return absl::StrCat("back end: llvm ", codegen::LlvmVersion(),
+                      "\narchitectures: ", absl::StrJoin(codegen::ArchitectureNames(), " "),
                       "\nlibrary formats: ", absl::StrJoin(codegen::LibraryFormats(), " ", name));
 }
 
@@ -127,13 +130,15 @@ absl::Status CompileFunction(relax::Function function, const std::string& output
 
 absl::Status PackWeights(const ffi::Metadata& artifact, const std::string& model_path,
                          const std::vector<std::string>& custom_ops, const std::string& output_path) {
-  if (!artifact.separate_weights) return Error("the artifact holds its own weights; compile it with --separate-weights");
+  if (!artifact.separate_weights)
+    return Error("the artifact holds its own weights; compile it with --separate-weights");
   KILN_ASSIGN_OR_RETURN(CompileOptions options, ReadRecipe(artifact.separate_weights->recipe));
   options.import.custom_ops = custom_ops;
   KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, codegen::ResolveLevels(options.target));
   const auto import = [&](relax::Evaluator& evaluator) { return ImportModel(model_path, options.import, evaluator); };
-  KILN_ASSIGN_OR_RETURN(const codegen::ArtifactParts parts,
-                        Compilation(options, std::move(levels), {}).Run(import, {.generates_code = false, .separates_weights = true}));
+  KILN_ASSIGN_OR_RETURN(
+      const codegen::ArtifactParts parts,
+      Compilation(options, std::move(levels), {}).Run(import, {.generates_code = false, .separates_weights = true}));
   KILN_RETURN_IF_ERROR(WithContext(CheckFits(parts.metadata, artifact), model_path, " does not fit the artifact"));
   StagedFiles files;
   KILN_RETURN_IF_ERROR(StagePack(parts, output_path, files));

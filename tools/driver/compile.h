@@ -45,7 +45,8 @@ std::string DefaultOutputPath(const std::string& model_path, const CompileOption
 // Lines such as "architectures: x86_64 aarch64".
 std::string DescribeBackEnds();
 
-// The artifact, the files that go with it and its dumps appear together or not at all. Printed IR and times go to stderr.
+// The artifact, the files that go with it and its dumps appear together or not at all. Printed IR and times go to
+// stderr.
 absl::Status CompileFile(const std::string& model_path, const std::string& output_path, const CompileOptions& options);
 
 // The same for graphs that are already in memory, to which `options.import` does not apply. Each becomes an entry.

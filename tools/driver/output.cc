@@ -61,7 +61,8 @@ auto Appender(const StagedFiles::Draft& draft) {
 }
 
 absl::Status AppendMember(const StagedFiles::Draft& draft, std::string_view name, std::string_view bytes) {
-  return draft.Append(absl::StrCat(ffi::EncodeMemberHeader(name, bytes.size()), bytes, ffi::EncodeMemberPadding(bytes.size())));
+  return draft.Append(
+      absl::StrCat(ffi::EncodeMemberHeader(name, bytes.size()), bytes, ffi::EncodeMemberPadding(bytes.size())));
 }
 
 }  // namespace
@@ -81,7 +82,8 @@ absl::StatusOr<Output> Output::Of(const std::string& path, const CompileOptions&
                  output.needs_loader() ? "" : ", a static one in .a", ", and a bundle in .tar");
   }
   if (!options.name.empty() && output.kind_ != Kind::kStatic) return Error("--name is only for a static library (.a)");
-  if (!std::ranges::all_of(options.name, IsOfIdentifier)) return Error("--name: `", options.name, "` may hold only letters, digits and _");
+  if (!std::ranges::all_of(options.name, IsOfIdentifier))
+    return Error("--name: `", options.name, "` may hold only letters, digits and _");
   output.symbol_ = "kiln_model_" + (options.name.empty() ? NameOf(path) : options.name);
   output.separates_weights_ = options.separate_weights || output.kind_ == Kind::kBundle;
   return output;
@@ -106,7 +108,8 @@ absl::StatusOr<std::vector<std::string>> Output::Paths() const {
   std::vector<std::string> paths = {path_};
   for (const auto& [path, start] : Companions()) {
     if (!IsAbsentOrStartsWith(path, start)) {
-      return Error("cannot write ", path, ", which goes with ", path_, ": a file of that name is there, and Kiln did not write it");
+      return Error("cannot write ", path, ", which goes with ", path_,
+                   ": a file of that name is there, and Kiln did not write it");
     }
     paths.push_back(path);
   }
@@ -116,7 +119,8 @@ absl::StatusOr<std::vector<std::string>> Output::Paths() const {
 absl::Status Output::Stage(const codegen::ArtifactParts& parts, StagedFiles& files) const {
   if (kind_ != Kind::kBundle) {
     if (separates_weights_) KILN_RETURN_IF_ERROR(StagePack(parts, ffi::DefaultPackPath(path_), files));
-    if (kind_ == Kind::kStatic) KILN_RETURN_IF_ERROR(files.Add(HeaderPath(), absl::Substitute(kHeader, kHeaderStart, symbol_)));
+    if (kind_ == Kind::kStatic)
+      KILN_RETURN_IF_ERROR(files.Add(HeaderPath(), absl::Substitute(kHeader, kHeaderStart, symbol_)));
     if (needs_loader()) KILN_RETURN_IF_ERROR(files.Add(LoaderPath(), JavaScriptLoader()));
   }
   const auto mode = kind_ == Kind::kShared ? StagedFiles::Mode::kExecutable : StagedFiles::Mode::kData;
@@ -146,7 +150,8 @@ absl::Status Output::WriteBundle(const codegen::ArtifactParts& parts, const Stag
 }
 
 absl::Status StagePack(const codegen::ArtifactParts& parts, const std::string& path, StagedFiles& files) {
-  return files.Add(path, StagedFiles::Mode::kData, [&](const StagedFiles::Draft& draft) { return codegen::WritePack(parts, Appender(draft)); });
+  return files.Add(path, StagedFiles::Mode::kData,
+                   [&](const StagedFiles::Draft& draft) { return codegen::WritePack(parts, Appender(draft)); });
 }
 
 }  // namespace kiln::driver

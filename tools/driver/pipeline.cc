@@ -75,7 +75,8 @@ std::vector<Pass> LoweringPasses(relax::WeightLayout* weights) {
 
 }  // namespace
 
-Pipeline MakePipeline(const Target& target, bool strict_math, relax::Evaluator& evaluator, relax::WeightLayout* weights) {
+Pipeline MakePipeline(const Target& target, bool strict_math, relax::Evaluator& evaluator,
+                      relax::WeightLayout* weights) {
   return {Needing(NoMemoryPlan, Sequence("optimization", relax::OptimizationPasses(evaluator, strict_math))),
           Needing(NoMemoryPlan, Sequence("legalization", LegalizationPasses())),
           Needing(NoMemoryPlan, Sequence("scheduling", SchedulingPasses(target, evaluator))),

@@ -45,7 +45,11 @@ kiln_library(
 
 kiln_library(
     name = "arguments",
-    srcs = ["arguments.cc", "completion.cc", "completion.h"],
+    srcs = [
+        "arguments.cc",
+        "completion.cc",
+        "completion.h",
+    ],
     hdrs = ["arguments.h"],
     deps = [
         ":commands",

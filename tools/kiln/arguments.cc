@@ -51,7 +51,9 @@ void AddImportOptions(CLI::App& app, relax::ImportOptions& options) {
 // The options that decide what code is generated, which all commands but `inspect` share.
 std::vector<CLI::Option*> AddCodeOptions(CLI::App& app, driver::CompileOptions& options) {
   return {
-      app.add_option("--target", options.target, R"(Such as x86-64-v3,x86-64-v4, aarch64, wasm32 or "llvm -mcpu=znver4"; the default, llvm, is this CPU)"),
+      app.add_option(
+          "--target", options.target,
+          R"(Such as x86-64-v3,x86-64-v4, aarch64, wasm32 or "llvm -mcpu=znver4"; the default, llvm, is this CPU)"),
       app.add_flag("--strict-math", options.strict_math, "Forgo the algebraic rewrites that change rounding"),
   };
 }
@@ -68,12 +70,15 @@ void AddCompile(CLI::App& parent, CompileCommand& command, Command& chosen) {
   CLI::App& app = *parent.add_subcommand("compile", "Compile a model to a library");
   driver::CompileOptions& options = command.options;
   app.add_option("MODEL", command.model, "An ONNX file or a script (.py)")->required()->type_name("");
-  app.add_option("-o,--output", command.output, "A shared library, an .a or a .tar; the default has the model's name")->type_name("PATH");
+  app.add_option("-o,--output", command.output, "A shared library, an .a or a .tar; the default has the model's name")
+      ->type_name("PATH");
   app.add_option("-f,--format", options.format, "The kind of output, if its suffix is not to decide")
       ->check(CLI::IsMember({"so", "dylib", "wasm", "a", "tar"}))
       ->option_text("so|dylib|wasm|a|tar");
-  app.add_flag("--separate-weights", options.separate_weights, "Write the weights to a .weights file, which can be replaced");
-  app.add_option("--name", options.name, "An .a defines kiln_model_NAME; the default follows the output")->type_name("NAME");
+  app.add_flag("--separate-weights", options.separate_weights,
+               "Write the weights to a .weights file, which can be replaced");
+  app.add_option("--name", options.name, "An .a defines kiln_model_NAME; the default follows the output")
+      ->type_name("NAME");
   AddImportOptions(app, options.import);
   AddCodeOptions(app, options);
   AddList(app, "--dump-code", options.dump_code, "Write any of relax, tir, ll, asm and source beside the output");
@@ -131,7 +136,8 @@ void AddInspect(CLI::App& parent, InspectCommand& command, Command& chosen) {
 }
 
 void AddPackWeights(CLI::App& parent, PackWeightsCommand& command, Command& chosen) {
-  CLI::App& app = *parent.add_subcommand("pack-weights", "Pack a model's weights for an artifact that is already compiled");
+  CLI::App& app =
+      *parent.add_subcommand("pack-weights", "Pack a model's weights for an artifact that is already compiled");
   app.add_option("ARTIFACT", command.artifact, "One with separate weights")->required()->type_name("");
   app.add_option("MODEL", command.model, "The same graph with other weights")->required()->type_name("");
   app.add_option("-o,--output", command.output, "A .weights file")->required()->type_name("PATH");
@@ -179,7 +185,8 @@ Syntax SyntaxOf(const CLI::App& app) {
     Syntax::Option described = {.help = option->get_description(), .takes_value = option->get_items_expected_max() > 0};
     for (const std::string& name : option->get_snames()) described.names.push_back("-" + name);
     for (const std::string& name : option->get_lnames()) described.names.push_back("--" + name);
-    if (option->get_option_text().find('|') != std::string::npos) described.choices = CLI::detail::split(option->get_option_text(), '|');
+    if (option->get_option_text().find('|') != std::string::npos)
+      described.choices = CLI::detail::split(option->get_option_text(), '|');
     (option->get_positional() ? syntax.operands : syntax.options).push_back(described);
   }
   for (const CLI::App* command : app.get_subcommands({})) syntax.commands.push_back(SyntaxOf(*command));
@@ -220,7 +227,8 @@ std::variant<Command, int> ParseArguments(int argc, char** argv) {
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty())
-      throw CLI::ValidationError("expected a command: compile, run, inspect, pack-weights, compare, opt, tvmc or completion");
+      throw CLI::ValidationError(
+          "expected a command: compile, run, inspect, pack-weights, compare, opt, tvmc or completion");
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

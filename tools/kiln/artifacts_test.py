@@ -22,7 +22,9 @@ GRAPH = """<ir_version: 9, opset_import: ["": 20]> g (float[n, 96, 6, 6] x) => (
     e = Flatten(d)
     y = MatMul(e, head)
 }"""
-SHAPES = {"dense": (96, 96, 3, 3), "depthwise": (96, 1, 3, 3), "head": (1536, 96)} | dict.fromkeys(["gain", "shift", "mean"], (96,))
+SHAPES = {"dense": (96, 96, 3, 3), "depthwise": (96, 1, 3, 3), "head": (1536, 96)} | dict.fromkeys(
+    ["gain", "shift", "mean"], (96,)
+)
 X = np.random.default_rng(0).normal(size=(3, 96, 6, 6)).astype("f")
 
 
@@ -36,7 +38,9 @@ def save(name: str, seed: int = 0, factor: float = 0.5, graph: str = GRAPH) -> s
     weights = {key: random.normal(0, 0.1, shape) for key, shape in SHAPES.items()}
     weights |= {"variance": random.uniform(1, 2, 96), "factor": np.array(factor)}
     model = onnx.parser.parse_model(graph)
-    model.graph.initializer.extend(onnx.numpy_helper.from_array(value.astype("f"), key) for key, value in weights.items())
+    model.graph.initializer.extend(
+        onnx.numpy_helper.from_array(value.astype("f"), key) for key, value in weights.items()
+    )
     onnx.save(model, name)
     return name
 
@@ -127,7 +131,14 @@ def test_levels_share_one_copy_of_the_weights() -> None:
 
 @pytest.mark.parametrize(
     ("target", "output"),
-    [(LEVELS, "m.so"), ("llvm", "m.a"), ("riscv64", "m.tar"), ("wasm32", "m.wasm"), ("apple-m1", "m.dylib"), ("apple-m1", "m.a")],
+    [
+        (LEVELS, "m.so"),
+        ("llvm", "m.a"),
+        ("riscv64", "m.tar"),
+        ("wasm32", "m.wasm"),
+        ("apple-m1", "m.dylib"),
+        ("apple-m1", "m.a"),
+    ],
 )
 def test_equal_inputs_give_equal_bytes(target, output) -> None:
     def keep_to_one_cpu() -> None:
@@ -135,7 +146,15 @@ def test_equal_inputs_give_equal_bytes(target, output) -> None:
 
     for folder, confine in [("here", keep_to_one_cpu), ("far away", None)]:
         pathlib.Path(folder).mkdir()
-        succeed("compile", save(f"{folder}/m.onnx"), "--target", f"{target} -num-cores=2", "-o", f"{folder}/{output}", preexec_fn=confine)
+        succeed(
+            "compile",
+            save(f"{folder}/m.onnx"),
+            "--target",
+            f"{target} -num-cores=2",
+            "-o",
+            f"{folder}/{output}",
+            preexec_fn=confine,
+        )
     assert pathlib.Path("here", output).read_bytes() == pathlib.Path("far away", output).read_bytes()
     assert inspect(f"here/{output}")["entries"][0]["inputs"][0]["name"] == "x"
 

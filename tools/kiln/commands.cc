@@ -44,7 +44,8 @@ absl::StatusOr<run::RunReport> LoadAndRun(const RunCommand& command) {
   }
   run::RunOptions options = command.options;
   KILN_ASSIGN_OR_RETURN(options.inputs.shapes, relax::ParseInputShapes(command.compile_options.import.input_shapes));
-  KILN_ASSIGN_OR_RETURN(run::Runner runner, run::Runner::Load(command.file, command.threads, command.entry, command.weights));
+  KILN_ASSIGN_OR_RETURN(run::Runner runner,
+                        run::Runner::Load(command.file, command.threads, command.entry, command.weights));
   return run::Run(runner, options);
 }
 
@@ -70,7 +71,8 @@ absl::StatusOr<std::string> Execute(const InspectCommand& command) {
 }
 
 absl::StatusOr<std::string> Execute(const PackWeightsCommand& command) {
-  if (run::IsArtifact(command.model)) return Error(command.model, " is a compiled artifact; name the artifact first, and then the model");
+  if (run::IsArtifact(command.model))
+    return Error(command.model, " is a compiled artifact; name the artifact first, and then the model");
   KILN_ASSIGN_OR_RETURN(const run::ArtifactInfo artifact, run::ReadArtifactInfo(command.artifact));
   KILN_RETURN_IF_ERROR(driver::PackWeights(artifact.metadata, command.model, command.custom_ops, command.output));
   return "";

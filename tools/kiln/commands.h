@@ -27,7 +27,7 @@ struct RunCommand {
   driver::CompileOptions compile_options;
   bool has_code_options = false;  // Any that only the compiler can honour.
   run::RunOptions options;
-  std::string entry;  // If empty, the first.
+  std::string entry;    // If empty, the first.
   std::string weights;  // If empty, the artifact's own.
   std::string device = "cpu";
   int threads = 0;
@@ -47,7 +47,8 @@ struct PackWeightsCommand {
   std::vector<std::string> custom_ops;
 };
 
-using Command = std::variant<CompileCommand, RunCommand, InspectCommand, PackWeightsCommand, CompareCommand, OptCommand>;
+using Command =
+    std::variant<CompileCommand, RunCommand, InspectCommand, PackWeightsCommand, CompareCommand, OptCommand>;
 
 // What `kiln run` does, short of printing its results.
 absl::StatusOr<run::RunReport> LoadAndRun(const RunCommand& command);

@@ -35,7 +35,9 @@ if [[ $$funcstack[1] == _kiln ]]; then _kiln "$$@"; else compdef _kiln kiln; fi
 )";
 
 // All three shells read this as one word.
-std::string Quoted(std::string_view text) { return absl::StrCat("'", absl::StrReplaceAll(text, {{"'", R"('\'')"}}), "'"); }
+std::string Quoted(std::string_view text) {
+  return absl::StrCat("'", absl::StrReplaceAll(text, {{"'", R"('\'')"}}), "'");
+}
 
 std::string Words(const std::vector<std::string>& words) { return absl::StrJoin(words, " "); }
 
@@ -51,7 +53,8 @@ void AddBashCases(const Syntax& command, std::string_view name, std::string& cas
     }
   }
   add(absl::StrCat(name, " "), "*' -'*", options);
-  std::vector<std::string> operands = command.operands.empty() ? std::vector<std::string>() : command.operands[0].choices;
+  std::vector<std::string> operands =
+      command.operands.empty() ? std::vector<std::string>() : command.operands[0].choices;
   for (const Syntax& inner : command.commands) operands.push_back(inner.name);
   if (!operands.empty()) add(absl::StrCat(name, " "), "*", operands);
 }
@@ -79,7 +82,8 @@ std::string Zsh(const Syntax& program) {
       }
     }
     specs.push_back(Quoted("*" + action(command.operands.empty() ? Syntax::Option() : command.operands[0])));
-    absl::StrAppend(&cases, "    ", command.name, ") _arguments \\\n      ", absl::StrJoin(specs, " \\\n      "), " ;;\n");
+    absl::StrAppend(&cases, "    ", command.name, ") _arguments \\\n      ", absl::StrJoin(specs, " \\\n      "),
+                    " ;;\n");
   }
   return absl::Substitute(kZsh, absl::StrJoin(commands, "\n    "), cases);
 }
@@ -87,11 +91,13 @@ std::string Zsh(const Syntax& program) {
 std::string Fish(const Syntax& program) {
   std::string script;
   for (const Syntax& command : program.commands) {
-    absl::StrAppend(&script, "complete -c kiln -f -n __fish_use_subcommand -a ", command.name, " -d ", Quoted(command.help), "\n");
+    absl::StrAppend(&script, "complete -c kiln -f -n __fish_use_subcommand -a ", command.name, " -d ",
+                    Quoted(command.help), "\n");
     const std::string start = absl::StrCat("complete -c kiln -n '__fish_seen_subcommand_from ", command.name, "'");
     for (const Syntax::Option& option : command.options) {
       script += start;
-      for (const std::string& name : option.names) script += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
+      for (const std::string& name : option.names)
+        script += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
       if (option.takes_value) script += option.choices.empty() ? " -r" : " -x -a " + Quoted(Words(option.choices));
       absl::StrAppend(&script, " -d ", Quoted(option.help), "\n");
     }

@@ -135,14 +135,15 @@ std::string ToJson(const run::RunReport& report) {
 
 std::string ToJson(const run::ArtifactInfo& artifact) {
   const ffi::Metadata& metadata = artifact.metadata;
-  return Print({{"format_version", ffi::kFormatVersion},
-                {"file_bytes", artifact.file_bytes},
-                {"target", metadata.target},
-                {"triple", metadata.triple},
-                {"cpu_features", metadata.cpu_features},
-                {"entries", List(metadata.entries, EntryJson)},
-                {"higher_levels", List(metadata.higher_levels, LevelJson)},
-                {"separate_weight_bytes", metadata.separate_weights ? Json(metadata.separate_weights->bytes) : Json()}});
+  return Print(
+      {{"format_version", ffi::kFormatVersion},
+       {"file_bytes", artifact.file_bytes},
+       {"target", metadata.target},
+       {"triple", metadata.triple},
+       {"cpu_features", metadata.cpu_features},
+       {"entries", List(metadata.entries, EntryJson)},
+       {"higher_levels", List(metadata.higher_levels, LevelJson)},
+       {"separate_weight_bytes", metadata.separate_weights ? Json(metadata.separate_weights->bytes) : Json()}});
 }
 
 std::string ToJson(const driver::ModelSummary& model) {

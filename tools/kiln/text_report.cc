@@ -146,7 +146,8 @@ std::string ToText(const run::ArtifactInfo& artifact) {
     rows.push_back({"higher level", level.target});
     rows.push_back({"  CPU features", absl::StrJoin(level.cpu_features, " ")});
     for (const ffi::EntryInfo& entry : level.entries) {
-      if (entry.max_arena_bytes) rows.push_back({"  arena of " + entry.name, "at most " + Size(*entry.max_arena_bytes)});
+      if (entry.max_arena_bytes)
+        rows.push_back({"  arena of " + entry.name, "at most " + Size(*entry.max_arena_bytes)});
     }
   }
   if (metadata.separate_weights) rows.push_back({"separate weights", Size(metadata.separate_weights->bytes)});

@@ -37,8 +37,10 @@ absl::Status CheckUsage(const CompileCommand& command) {
 }
 
 absl::Status CheckUsage(const PackWeightsCommand& command) {
-  for (const std::string& read : {command.artifact, command.model}) KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(command.output, read));
-  if (fs::path(command.output).extension() != ffi::kPackSuffix) return Error("--output: ", command.output, " must end in ", ffi::kPackSuffix);
+  for (const std::string& read : {command.artifact, command.model})
+    KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(command.output, read));
+  if (fs::path(command.output).extension() != ffi::kPackSuffix)
+    return Error("--output: ", command.output, " must end in ", ffi::kPackSuffix);
   return relax::ParseCustomOps(command.custom_ops).status();
 }
 

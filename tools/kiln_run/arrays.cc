@@ -68,12 +68,14 @@ int64_t ExtentFor(const KilnDim& dim, Infos infos, const std::vector<Input>& inp
 MaybeError MakeUp(size_t index, Infos infos, bool with_ones, std::vector<Input>& inputs) {
   Input& input = inputs[index];
   input.dtype = infos[index]->dtype;
-  for (int32_t axis = 0; axis < infos[index]->rank; ++axis) input.shape.push_back(ExtentFor(*infos[index]->dims[axis], infos, inputs));
+  for (int32_t axis = 0; axis < infos[index]->rank; ++axis)
+    input.shape.push_back(ExtentFor(*infos[index]->dims[axis], infos, inputs));
   if (MaybeError error = Allocate(input)) return error;
   uint64_t bits = with_ones ? BitsOfOne(input.dtype) : 0;
   for (int filled = input.dtype.bits; filled < 8; filled *= 2) bits |= bits << filled;
   const int64_t width = std::min<int64_t>(ffi::ElementBytes(input.dtype), sizeof(bits));
-  for (int64_t at = 0; at < input.elements.capacity(); at += width) std::memcpy(input.elements.data() + at, &bits, width);
+  for (int64_t at = 0; at < input.elements.capacity(); at += width)
+    std::memcpy(input.elements.data() + at, &bits, width);
   return std::nullopt;
 }
 
@@ -81,7 +83,8 @@ MaybeError ReadInputs(const std::string& path, Infos infos, std::vector<Input>& 
   const ffi::Result<runtime::MappedFile> file = runtime::MappedFile::Open(path);
   if (!file.ok()) return file.error();
   if (path.ends_with(".npy")) {
-    if (infos.size() != 1) return Refusal("it holds one array, but the model has " + std::to_string(infos.size()) + " inputs");
+    if (infos.size() != 1)
+      return Refusal("it holds one array, but the model has " + std::to_string(infos.size()) + " inputs");
     return Decode(file->bytes(), infos[0]->dtype, inputs[0]);
   }
   const ffi::Result<std::vector<ZipEntry>> entries = ParseZip(file->bytes());
@@ -98,7 +101,8 @@ ffi::Result<std::string> Encode(const DLTensor& tensor) {
   const std::span<const int64_t> shape(tensor.shape, tensor.ndim);
   ffi::Result<std::string> file = numpy::EncodeNpyHeader(tensor.dtype, shape);
   if (!file.ok()) return file;
-  if (tensor.dtype.bits >= 8) return file->append(static_cast<const char*>(tensor.data), *ffi::TensorBytes(tensor.dtype, shape));
+  if (tensor.dtype.bits >= 8)
+    return file->append(static_cast<const char*>(tensor.data), *ffi::TensorBytes(tensor.dtype, shape));
   std::vector<uint8_t> elements(*ffi::TensorBytes(numpy::kRawByte, shape));
   ffi::UnpackElements(tensor.dtype, tensor.data, elements);
   return file->append(reinterpret_cast<const char*>(elements.data()), elements.size());
@@ -139,7 +143,8 @@ ffi::Result<std::vector<Input>> GatherInputs(const KilnEntryInfo& entry, const O
   const Infos infos(entry.inputs, entry.input_count);
   std::vector<Input> inputs(infos.size());
   if (!options.inputs.empty()) {
-    if (MaybeError error = ReadInputs(options.inputs, infos, inputs)) return Within("cannot read " + options.inputs, *error);
+    if (MaybeError error = ReadInputs(options.inputs, infos, inputs))
+      return Within("cannot read " + options.inputs, *error);
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].elements.data() != nullptr) continue;

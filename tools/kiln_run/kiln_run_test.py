@@ -14,7 +14,12 @@ A = np.arange(6, dtype="f").reshape(2, 3)
 @pytest.fixture(autouse=True)
 def artifact(tmp_path, monkeypatch) -> None:
     monkeypatch.chdir(tmp_path)
-    succeed("compile", save_graph("g (float[n, 3] a, float[n, 3] b) => (float[n, 3] sum, bool[n, 3] less) { sum = Add(a, b) less = Less(a, b) }"))
+    succeed(
+        "compile",
+        save_graph(
+            "g (float[n, 3] a, float[n, 3] b) => (float[n, 3] sum, bool[n, 3] less) { sum = Add(a, b) less = Less(a, b) }"
+        ),
+    )
 
 
 def run(*args: str) -> subprocess.CompletedProcess[str]:
@@ -65,5 +70,11 @@ def test_refuses_damaged_archives_and_wrong_usage() -> None:
     for damaged in [whole[:10], whole[:100], whole.replace(A.tobytes(), (A + 1).tobytes())]:
         pathlib.Path("in.npz").write_bytes(damaged)
         assert "damaged" in run("graph.so", "-i", "in.npz").stderr
-    for args in [[], ["graph.so", "--threads", "0"], ["graph.so", "--what"], ["graph.so", "-o"], ["graph.so", "-o", "x.txt"]]:
+    for args in [
+        [],
+        ["graph.so", "--threads", "0"],
+        ["graph.so", "--what"],
+        ["graph.so", "-o"],
+        ["graph.so", "-o", "x.txt"],
+    ]:
         assert run(*args).returncode == 2

@@ -37,13 +37,16 @@ std::string Printable(std::string text) {
 bool AreOneFile(const std::string& a, const std::string& b) {
   struct stat first = {};
   struct stat second = {};
-  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
 }
 
 MaybeError CheckOnlyTensors(const KilnEntryInfo& entry) {
   for (const auto infos : {std::span(entry.inputs, entry.input_count), std::span(entry.outputs, entry.output_count)}) {
     for (const KilnValueInfo* info : infos) {
-      if (info->kind != kKilnTensorType) return Error{kKilnTypeError, std::string("`") + info->name + "` is no plain tensor, so this model needs `kiln run` or the C API"};
+      if (info->kind != kKilnTensorType)
+        return Error{kKilnTypeError, std::string("`") + info->name +
+                                         "` is no plain tensor, so this model needs `kiln run` or the C API"};
     }
   }
   return std::nullopt;
@@ -58,8 +61,9 @@ MaybeError PrintTime(KilnSession* session, const std::vector<DLTensor>& inputs, 
   }
   std::ranges::sort(samples);
   const int32_t threads = KilnSessionThreadCount(session);
-  std::printf("Time: %.4f ms median on %d thread%s (min %.4f, max %.4f)\n", (samples[(repeat - 1) / 2] + samples[repeat / 2]) / 2e6,
-              threads, threads == 1 ? "" : "s", samples.front() / 1e6, samples.back() / 1e6);
+  std::printf("Time: %.4f ms median on %d thread%s (min %.4f, max %.4f)\n",
+              (samples[(repeat - 1) / 2] + samples[repeat / 2]) / 2e6, threads, threads == 1 ? "" : "s",
+              samples.front() / 1e6, samples.back() / 1e6);
   return std::nullopt;
 }
 
@@ -87,7 +91,8 @@ MaybeError Run(const Options& options) {
     if (AreOneFile(read, options.outputs)) return Error{kKilnFileError, "the outputs would overwrite " + read};
   }
   const KilnModelOptions loading = {.size = sizeof(loading), .weights_path = NullIfEmpty(options.weights)};
-  const KilnSessionOptions running = {.size = sizeof(running), .threads = options.threads, .entry = NullIfEmpty(options.entry)};
+  const KilnSessionOptions running = {
+      .size = sizeof(running), .threads = options.threads, .entry = NullIfEmpty(options.entry)};
   KilnModel* model = nullptr;
   KilnSession* session = nullptr;
   MaybeError error = Checked(KilnModelLoad(options.artifact.c_str(), &loading, &model));

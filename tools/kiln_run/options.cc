@@ -69,7 +69,8 @@ ffi::MaybeError Check(const Options& options) {
     return Complaint("--fill-mode takes zeros or ones");
   }
   for (const std::string& path : {options.inputs, options.outputs}) {
-    if (!path.empty() && !path.ends_with(".npz") && !path.ends_with(".npy")) return Complaint(path + " must end in .npz or .npy");
+    if (!path.empty() && !path.ends_with(".npz") && !path.ends_with(".npy"))
+      return Complaint(path + " must end in .npz or .npy");
   }
   return std::nullopt;
 }
@@ -83,7 +84,8 @@ ffi::Result<Options> ParseOptions(std::span<char* const> args) {
     const std::string_view name = arg.substr(0, arg.find('='));
     const Option* option = std::ranges::find(kOptions, name, &Option::name);
     if (option == std::end(kOptions)) {
-      if (arg.starts_with('-') || !options.artifact.empty()) return Complaint("unexpected argument " + std::string(arg));
+      if (arg.starts_with('-') || !options.artifact.empty())
+        return Complaint("unexpected argument " + std::string(arg));
       options.artifact = arg;
     } else if (option->flag != nullptr) {
       options.*option->flag = true;

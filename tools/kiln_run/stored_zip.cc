@@ -75,15 +75,18 @@ ffi::Result<std::string> EncodeZip(const std::vector<ZipEntry>& entries) {
     const std::string description = Bytes(kVersion, 2) + Bytes(kNamesAreUtf8, 2) + Bytes(0, 4) + Bytes(kFirstDate, 2) +
                                     Bytes(Crc32(bytes), 4) + Bytes(bytes.size(), 4) + Bytes(bytes.size(), 4) +
                                     Bytes(name.size(), 2) + Bytes(0, 2);
-    directory.append(kDirectoryMagic).append(Bytes(kVersion, 2) + description + Bytes(0, 6) + Bytes(0, 4) + Bytes(file.size(), 4) + name);
+    directory.append(kDirectoryMagic)
+        .append(Bytes(kVersion, 2) + description + Bytes(0, 6) + Bytes(0, 4) + Bytes(file.size(), 4) + name);
     file.append(kEntryMagic).append(description).append(name).append(bytes);
   }
-  const bool has_long_name = std::ranges::any_of(entries, [](const ZipEntry& entry) { return entry.name.size() > UINT16_MAX; });
+  const bool has_long_name =
+      std::ranges::any_of(entries, [](const ZipEntry& entry) { return entry.name.size() > UINT16_MAX; });
   if (file.size() + directory.size() >= UINT32_MAX || entries.size() >= UINT16_MAX || has_long_name) {
     return ffi::Error{kKilnValueError, "the outputs are too large or too many for kiln-run's .npz"};
   }
   const std::string count = Bytes(entries.size(), 2);
-  const std::string end = Bytes(0, 4) + count + count + Bytes(directory.size(), 4) + Bytes(file.size(), 4) + Bytes(0, 2);
+  const std::string end =
+      Bytes(0, 4) + count + count + Bytes(directory.size(), 4) + Bytes(file.size(), 4) + Bytes(0, 2);
   file.append(directory).append(kEndMagic).append(end);
   return file;
 }

@@ -79,27 +79,32 @@ ffi::Result<StoredArray> ParseNpy(std::string_view file) {
   if (!ParseShape(*extents, array.shape)) return Refusal("the shape in the header is malformed");
 
   const std::string_view type = Between(ValueOf(*text, "descr"), '\'', '\'').value_or("structured");
-  const auto* known = std::ranges::find_if(kTypeCodes, [&](const auto& row) { return type.size() == 3 && type.ends_with(row.first); });
+  const auto* known =
+      std::ranges::find_if(kTypeCodes, [&](const auto& row) { return type.size() == 3 && type.ends_with(row.first); });
   if (known == std::end(kTypeCodes)) {
     return Refusal("NumPy's type `" + std::string(type) + "` is not supported; expected booleans, integers or floats");
   }
   array.dtype = TypeNamed(known->second);
   array.big_endian = type.starts_with('>');
   if (ffi::TensorBytes(array.dtype, array.shape) == std::ssize(file)) return array;
-  return Refusal("the header says " + ffi::TensorTypeName(array.dtype, array.shape) + ", but " + std::to_string(file.size()) + " bytes follow it");
+  return Refusal("the header says " + ffi::TensorTypeName(array.dtype, array.shape) + ", but " +
+                 std::to_string(file.size()) + " bytes follow it");
 }
 
 ffi::Result<std::string> EncodeNpyHeader(DLDataType dtype, std::span<const int64_t> shape) {
   const DLDataType stored = ffi::IsNarrow(dtype) ? kRawByte : dtype;
-  const auto* known = std::ranges::find_if(kTypeCodes, [&](const auto& row) { return ffi::SameDType(TypeNamed(row.second), stored); });
+  const auto* known =
+      std::ranges::find_if(kTypeCodes, [&](const auto& row) { return ffi::SameDType(TypeNamed(row.second), stored); });
   if (known == std::end(kTypeCodes)) return Refusal("NumPy's format cannot hold " + ffi::TensorTypeName(dtype, shape));
   std::string header = "{'descr': '<" + std::string(known->first) + "', 'fortran_order': False, 'shape': (";
   for (size_t axis = 0; axis < shape.size(); ++axis) header += (axis > 0 ? ", " : "") + std::to_string(shape[axis]);
   header += shape.size() == 1 ? ",), }" : "), }";
   const size_t unpadded = kMagic.size() + 4 + header.size() + 1;
   header.append(-unpadded % kDataAlignment, ' ').push_back('\n');
-  if (header.size() > UINT16_MAX) return Refusal("NumPy's format cannot hold " + std::to_string(shape.size()) + " axes");
-  return std::string(kMagic) + std::string{1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)} + header;
+  if (header.size() > UINT16_MAX)
+    return Refusal("NumPy's format cannot hold " + std::to_string(shape.size()) + " axes");
+  return std::string(kMagic) +
+         std::string{1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)} + header;
 }
 
 }  // namespace kiln::numpy

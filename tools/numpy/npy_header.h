@@ -1,5 +1,5 @@
-// What precedes the elements in NumPy's format for one array. The types that NumPy lacks are stored as ml_dtypes does: a
-// bfloat16 as two raw bytes, and each narrower element as one.
+// What precedes the elements in NumPy's format for one array. The types that NumPy lacks are stored as ml_dtypes does:
+// a bfloat16 as two raw bytes, and each narrower element as one.
 #pragma once
 
 #include <dlpack/dlpack.h>

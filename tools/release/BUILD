@@ -5,7 +5,7 @@ load(":release.bzl", "release", "runfiles_of")
 # As //tools/kiln, but it looks for its libraries where the release has them.
 kiln_binary(
     name = "bin/kiln",
-    features = ["-runtime_library_search_directories"],
+    features = ["own_rpath"],
     linkopts = ["-Wl,-rpath,$$ORIGIN/../lib/kiln,--strip-all"],
     pch = None,
     deps = ["//tools/kiln:main"],

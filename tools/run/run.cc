@@ -68,7 +68,8 @@ void DescribeOutputs(absl::Span<const ffi::ValueInfo> outputs, const std::vector
 absl::StatusOr<RunReport> Run(Runner& runner, const RunOptions& options) {
   const std::vector<ffi::ValueInfo>& infos = runner.entry().inputs;
   KILN_ASSIGN_OR_RETURN(const GatheredInputs inputs, GatherInputs(infos, options.inputs));
-  RunReport report = {.entry = runner.entry().name, .threads = runner.threads(), .notes = inputs.notes, .target = runner.target()};
+  RunReport report = {
+      .entry = runner.entry().name, .threads = runner.threads(), .notes = inputs.notes, .target = runner.target()};
   runner.SetInputs(inputs.values);
 
   KILN_RETURN_IF_ERROR(inputs.Explain(runner.Run()));

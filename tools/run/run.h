@@ -18,8 +18,8 @@ namespace kiln::run {
 
 struct RunOptions {
   InputOptions inputs;
-  std::string outputs;  // A path, as tensor_files.h takes it, or empty.
-  std::string trace;    // Where to write the timeline of one run, or empty.
+  std::string outputs;           // A path, as tensor_files.h takes it, or empty.
+  std::string trace;             // Where to write the timeline of one run, or empty.
   bool numbers_outputs = false;  // In their file, as output_0 and so on.
   int top = 0;
   bool time = false;

@@ -42,14 +42,16 @@ Timing Summarize(std::vector<double> milliseconds) {
   };
 }
 
-absl::StatusOr<Runner> Runner::Load(const std::filesystem::path& artifact, int threads, const std::string& entry, const std::string& weights) {
+absl::StatusOr<Runner> Runner::Load(const std::filesystem::path& artifact, int threads, const std::string& entry,
+                                    const std::string& weights) {
   KILN_ASSIGN_OR_RETURN(ArtifactInfo info, ReadArtifactInfo(artifact));
   if (info.metadata.separate_weights && !(info.is_bundle && weights.empty())) {
     const std::string pack = weights.empty() ? ffi::DefaultPackPath(artifact.string()) : weights;
     KILN_RETURN_IF_ERROR(CheckPackIsIntact(pack, *info.metadata.separate_weights));
   }
   KilnModel* model = nullptr;
-  const KilnModelOptions loading = {.size = sizeof(loading), .weights_path = weights.empty() ? nullptr : weights.c_str()};
+  const KilnModelOptions loading = {.size = sizeof(loading),
+                                    .weights_path = weights.empty() ? nullptr : weights.c_str()};
   KILN_RETURN_IF_ERROR(ToStatus(KilnModelLoad(artifact.c_str(), &loading, &model)));
   const std::string target = KilnModelTarget(model);
   KilnSession* session = nullptr;
@@ -59,7 +61,8 @@ absl::StatusOr<Runner> Runner::Load(const std::filesystem::path& artifact, int t
   KilnModelFree(model);
   KILN_RETURN_IF_ERROR(ToStatus(status));
   const auto level = std::ranges::find(info.metadata.higher_levels, target, &ffi::Level::target);
-  std::vector<ffi::EntryInfo>& entries = level != info.metadata.higher_levels.end() ? level->entries : info.metadata.entries;
+  std::vector<ffi::EntryInfo>& entries =
+      level != info.metadata.higher_levels.end() ? level->entries : info.metadata.entries;
   const auto chosen = std::ranges::find(entries, KilnSessionEntry(session)->name, &ffi::EntryInfo::name);
   if (chosen != entries.end()) return Runner(target, std::move(*chosen), session);
   KilnSessionFree(session);

@@ -50,7 +50,8 @@ struct Timeline {
 class Runner {
  public:
   // With 0 `threads`, the runtime chooses. An empty `entry` is the first, and empty `weights` are the artifact's own.
-  static absl::StatusOr<Runner> Load(const std::filesystem::path& artifact, int threads, const std::string& entry = "", const std::string& weights = "");
+  static absl::StatusOr<Runner> Load(const std::filesystem::path& artifact, int threads, const std::string& entry = "",
+                                     const std::string& weights = "");
 
   const ffi::EntryInfo& entry() const { return entry_; }
   const std::string& target() const { return target_; }
@@ -73,7 +74,8 @@ class Runner {
   absl::StatusOr<Timeline> Trace(size_t max_calls);
 
  private:
-  Runner(std::string target, ffi::EntryInfo entry, KilnSession* session) : target_(std::move(target)), entry_(std::move(entry)), session_(session, KilnSessionFree) {}
+  Runner(std::string target, ffi::EntryInfo entry, KilnSession* session)
+      : target_(std::move(target)), entry_(std::move(entry)), session_(session, KilnSessionFree) {}
 
   absl::Status WarmUp();
 

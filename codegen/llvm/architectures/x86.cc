@@ -25,7 +25,8 @@ Architecture X86() {
       .baseline_cpu = "x86-64",
       .example_cpus = "x86-64, haswell, skylake-avx512 or znver4",
       .essential_features = {"sse2"},
-      .optional_features = {"sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2", "fma", "f16c", "bmi", "bmi2", "avx512f", "avx512bw", "avx512dq", "avx512vl"},
+      .optional_features = {"sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2", "fma", "f16c", "bmi", "bmi2", "avx512f",
+                            "avx512bw", "avx512dq", "avx512vl"},
       .typical_model = TypicalModel,
   };
 }

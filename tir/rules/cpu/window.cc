@@ -57,7 +57,8 @@ absl::Status ScheduleWindow(Schedule& schedule, const Stage& stage, const CpuMod
   const int64_t tiles_per_panel = PanelVectors(stage, channels, cpu).value_or(tile.vectors) / tile.vectors;
   for (const Operand& input : stage.inputs) {
     const auto moves = [&](const Dim& dim) { return Moves(input, dim); };
-    if (std::ranges::count_if(moving, moves) == 1 && moves(channels)) PackWeight(schedule, stage, input, loops.column_tile, tiles_per_panel).IgnoreError();
+    if (std::ranges::count_if(moving, moves) == 1 && moves(channels))
+      PackWeight(schedule, stage, input, loops.column_tile, tiles_per_panel).IgnoreError();
   }
   KILN_RETURN_IF_ERROR(AccumulateInRegisters(schedule, stage, loops, tile, false));
   if (const std::optional<int64_t> last = stage.reduce.back().extent.AsInt(); last && last <= kMostUnrolledTaps) {

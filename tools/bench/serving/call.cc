@@ -13,7 +13,8 @@ void Call(benchmark::State& state, int32_t output_count) {
   const std::array<kiln::Tensor, 3> tensors = {{{&elements[0], {4}}, {&elements[4], {4}}, {&elements[8], {4}}}};
   const std::array views = {tensors[0].view(), tensors[1].view(), tensors[2].view()};
   while (state.KeepRunning()) {
-    if (KilnSessionRun(session.get(), views.data(), 2, &views[2], output_count) != 0) state.SkipWithError(KilnLastError());
+    if (KilnSessionRun(session.get(), views.data(), 2, &views[2], output_count) != 0)
+      state.SkipWithError(KilnLastError());
   }
 }
 

@@ -31,7 +31,9 @@ class Figures:
 def make_requests() -> list[Request]:
     random = np.random.default_rng(0)
     batches = [random.integers(1000, 30000, (1, length)) for length in random.permutation(LENGTHS * 8)]
-    return [{"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)} for ids in batches]
+    return [
+        {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)} for ids in batches
+    ]
 
 
 def serve(callers: list[Caller], requests: list[Request], seconds: float) -> Figures:

@@ -44,7 +44,9 @@ class Kiln:
         self._check(self._api.KilnSessionCreate(self._model, None, ctypes.byref(session)))
 
         def call(request: Request) -> np.ndarray:
-            views = [DLTensor(a.ctypes.data, 1, a.ndim, INT64, (ctypes.c_int64 * a.ndim)(*a.shape)) for a in request.values()]
+            views = [
+                DLTensor(a.ctypes.data, 1, a.ndim, INT64, (ctypes.c_int64 * a.ndim)(*a.shape)) for a in request.values()
+            ]
             self._check(self._api.KilnSessionRun(session, (DLTensor * len(views))(*views), len(views), None, 0))
             result = self._api.KilnSessionResult(session, 0).contents
             elements = ctypes.cast(result.data, ctypes.POINTER(ctypes.c_float))

@@ -1,4 +1,5 @@
-// Reads options as Python's argparse does: `--name value`, `--name=value`, `-nvalue`, and any unambiguous start of a name.
+// Reads options as Python's argparse does: `--name value`, `--name=value`, `-nvalue`, and any unambiguous start of a
+// name.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,5 @@
+#include "tools/driver/compile.h"
+
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
@@ -10,7 +12,6 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "ir/node/status.h"
-#include "tools/driver/compile.h"
 #include "tools/kiln/commands.h"
 #include "tools/kiln/tvmc/subcommands.h"
 

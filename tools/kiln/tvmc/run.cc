@@ -17,7 +17,8 @@ std::string Row(const std::vector<std::string>& cells) {
   std::string row;
   for (const std::string& cell : cells) {
     const size_t spare = kWidth - std::min(kWidth, cell.size());
-    absl::StrAppend(&row, row.empty() ? "" : " ", std::string(spare / 2, ' '), cell, std::string(spare - spare / 2, ' '));
+    absl::StrAppend(&row, row.empty() ? "" : " ", std::string(spare / 2, ' '), cell,
+                    std::string(spare - spare / 2, ' '));
   }
   return row + "\n";
 }
@@ -27,7 +28,8 @@ std::string TimeSummary(const run::Timing& timing) {
   for (const double value : {timing.mean, timing.median, timing.max, timing.min, timing.standard_deviation}) {
     values.push_back(absl::StrFormat("%.4f", value));
   }
-  return "Execution time summary:\n" + Row({"mean (ms)", "median (ms)", "max (ms)", "min (ms)", "std (ms)"}) + Row(values);
+  return "Execution time summary:\n" + Row({"mean (ms)", "median (ms)", "max (ms)", "min (ms)", "std (ms)"}) +
+         Row(values);
 }
 
 // As NumPy prints an array of two rows: the indices, and their values.
@@ -42,7 +44,8 @@ std::string TopArray(const run::Ranking& top) {
 }
 
 absl::StatusOr<std::string> Execute(const std::string& file, const Arguments& arguments) {
-  if (const std::string device = arguments.Get("--device", "cpu"); device != "cpu") return Error("Kiln cannot run on ", device);
+  if (const std::string device = arguments.Get("--device", "cpu"); device != "cpu")
+    return Error("Kiln cannot run on ", device);
   if (!run::IsArtifact(file)) {
     KILN_RETURN_IF_ERROR(WithContext(run::ReadArtifactInfo(file).status(), "expected what `kiln tvmc compile` writes"));
   }
@@ -50,7 +53,9 @@ absl::StatusOr<std::string> Execute(const std::string& file, const Arguments& ar
   run::RunOptions& options = command.options;
   options.inputs.path = arguments.Get("--inputs");
   const std::string fill = arguments.Get("--fill-mode");
-  options.inputs.fill_mode = fill == "zeros" ? run::FillMode::kZeros : fill == "ones" ? run::FillMode::kOnes : run::FillMode::kRandom;
+  options.inputs.fill_mode = fill == "zeros"  ? run::FillMode::kZeros
+                             : fill == "ones" ? run::FillMode::kOnes
+                                              : run::FillMode::kRandom;
   options.outputs = arguments.Get("--outputs");
   if (!options.outputs.empty() && !options.outputs.ends_with(".npz")) options.outputs += ".npz";
   options.numbers_outputs = true;
@@ -61,8 +66,8 @@ absl::StatusOr<std::string> Execute(const std::string& file, const Arguments& ar
   options.number = arguments.Count("--number", 1);
   KILN_RETURN_IF_ERROR(cli::CheckUsage(command));
   KILN_ASSIGN_OR_RETURN(const run::RunReport report, cli::LoadAndRun(command));
-  return absl::StrCat(report.profile ? cli::ToText(*report.profile) : "", report.timing ? TimeSummary(*report.timing) : "",
-                      report.top ? TopArray(*report.top) : "");
+  return absl::StrCat(report.profile ? cli::ToText(*report.profile) : "",
+                      report.timing ? TimeSummary(*report.timing) : "", report.top ? TopArray(*report.top) : "");
 }
 
 }  // namespace

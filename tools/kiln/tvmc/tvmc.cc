@@ -70,9 +70,11 @@ int Finish(const absl::StatusOr<std::string>& text) {
 
 int Main(const std::vector<std::string>& args) {
   const std::vector<Subcommand> subcommands = {Compile(), Run()};
-  const auto named = std::ranges::find_if(args, [](const std::string& arg) { return arg == "compile" || arg == "run" || arg == "tune"; });
+  const auto named = std::ranges::find_if(
+      args, [](const std::string& arg) { return arg == "compile" || arg == "run" || arg == "tune"; });
   if (named != args.end() && *named == "tune") return Finish(Error("Kiln has no tuner: its first compile needs none"));
-  const Subcommand* chosen = named == args.end() ? nullptr : &*std::ranges::find(subcommands, *named, &Subcommand::name);
+  const Subcommand* chosen =
+      named == args.end() ? nullptr : &*std::ranges::find(subcommands, *named, &Subcommand::name);
   std::vector<Flag> flags = GlobalFlags();
   if (chosen != nullptr) flags.insert(flags.end(), chosen->flags.begin(), chosen->flags.end());
 
@@ -85,8 +87,10 @@ int Main(const std::vector<std::string>& args) {
     std::cerr << Help(flags);
     return kExitNoSubcommand;
   }
-  if (chosen == nullptr || operands[0] != chosen->name) return Complain("invalid choice: `" + operands[0] + "` (choose from compile, run)");
-  if (operands.size() != 2) return Complain(operands.size() < 2 ? "expected a FILE" : "unrecognized arguments: " + operands[2]);
+  if (chosen == nullptr || operands[0] != chosen->name)
+    return Complain("invalid choice: `" + operands[0] + "` (choose from compile, run)");
+  if (operands.size() != 2)
+    return Complain(operands.size() < 2 ? "expected a FILE" : "unrecognized arguments: " + operands[2]);
   return Finish(Execute(*chosen, *arguments));
 }
 
