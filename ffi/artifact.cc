@@ -50,7 +50,7 @@ Error NoPayload() { return {kKilnArtifactError, "not a Kiln artifact, or one tha
 // Cuts `file` down to what the trailer describes, which is all of it unless the payload lies within the library.
 std::string_view WithoutSurroundings(std::string_view file, Container container) {
   if (container == Container::kElf || container == Container::kWebAssembly) return file;
-  const size_t start = file.find(BytesOf(kPayloadMagic) + BytesOf(uint64_t{kFormatVersion}));
+  const size_t start = file.find(BytesOf(kPayloadMagic));
   if (!Fits(start, sizeof(PayloadHeader), file.size())) return {};
   const auto header = ReadAt<PayloadHeader>(file.data() + start);
   return file.substr(start, header.weights_offset + header.weights_bytes + sizeof(Trailer));
@@ -61,6 +61,9 @@ Result<Payload> Parse(std::string_view file, bool checks_weights) {
   if (!container) return Error{kKilnArtifactError, "not a Kiln artifact"};
   file = WithoutSurroundings(file, *container);
   if (file.size() <= sizeof(Trailer)) return NoPayload();
+  if (const auto header = ReadAt<PayloadHeader>(file.data()); header.magic == kPayloadMagic) {
+    if (MaybeError error = CheckVersion(header.version)) return *error;
+  }
   const size_t body_bytes = file.size() - sizeof(Trailer);
   const auto trailer = ReadAt<Trailer>(file.data() + body_bytes);
   if (trailer.magic != kTrailerMagic) return NoPayload();

@@ -73,11 +73,14 @@ std::string EncodeMemberPadding(uint64_t bytes) { return std::string(-bytes % kB
 
 std::string EncodeBundleEnd() { return std::string(2 * kBlockBytes, '\0'); }
 
-Bundle Unbundle(std::string_view file) {
+Result<Bundle> Unbundle(std::string_view file) {
   Bundle bundle = {file};
   if (ContainerOf(file)) return bundle;
-  while (StartsWithHeader(file)) {
+  for (int libraries = 0; StartsWithHeader(file);) {
     const std::string_view member = file.substr(kBlockBytes, ReadNumber(file, kSize));
+    if ((ContainerOf(member) && ++libraries > 1) || (member.starts_with(kPackMagic) && bundle.pack)) {
+      return Error{kKilnArtifactError, "the archive holds more than one library, or more than one pack of weights"};
+    }
     if (ContainerOf(member)) bundle.library = member;
     if (member.starts_with(kPackMagic)) bundle.pack = member;
     file.remove_prefix(std::min(file.size(), kBlockBytes + member.size() + -member.size() % kBlockBytes));
@@ -85,6 +88,9 @@ Bundle Unbundle(std::string_view file) {
   return bundle;
 }
 
-bool LooksLikeArtifact(std::string_view file) { return ContainerOf(Unbundle(file).library).has_value(); }
+bool LooksLikeArtifact(std::string_view file) {
+  const Result<Bundle> bundle = Unbundle(file);
+  return !bundle.ok() || ContainerOf(bundle->library);
+}
 
 }  // namespace kiln::ffi

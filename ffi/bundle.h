@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "ffi/error.h"
+
 namespace kiln::ffi {
 
 // An archive is its members, each with its header before it and its padding after it, and then its end. A name has
@@ -20,8 +22,8 @@ struct Bundle {
 };
 
 // The parts of an archive, known by their contents. Any other file is taken for a library alone. A part that is cut
-// short stays so, for its own reader to refuse.
-Bundle Unbundle(std::string_view file);
+// short stays so, for its own reader to refuse. Two of a kind are an error.
+Result<Bundle> Unbundle(std::string_view file);
 
 // Whether `file` starts as an artifact does, and so is not a model.
 bool LooksLikeArtifact(std::string_view file);

@@ -50,8 +50,10 @@ typedef enum {
   kKilnHandleType = 4,    // A pointer that only the host's functions look into.
 } KilnTypeKind;
 
-// Where tensors get their memory. `allocate` returns null if there is none, and `deallocate` gets the same size back.
+// Where tensors get the host's memory. `allocate` returns null if there is none, and `deallocate` gets the same size
+// back.
 typedef struct {
+  uint32_t size;  // sizeof(KilnAllocator), since later versions may add members.
   void* user;
   void* (*allocate)(void* user, size_t bytes, size_t alignment);
   void (*deallocate)(void* user, void* block, size_t bytes);

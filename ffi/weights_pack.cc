@@ -47,10 +47,6 @@ Result<std::string_view> ParsePackAndWeights(std::string_view file, const Separa
   return Refusal("the pack is damaged: its weights fail the checksum");
 }
 
-std::string DefaultPackPath(std::string_view artifact_path) {
-  const size_t last = artifact_path.find_last_of("./");
-  const bool has_suffix = last != std::string_view::npos && artifact_path[last] == '.';
-  return std::string(has_suffix ? artifact_path.substr(0, last) : artifact_path).append(kPackSuffix);
-}
+std::string DefaultPackPath(std::string_view artifact_path) { return std::string(artifact_path).append(kPackSuffix); }
 
 }  // namespace kiln::ffi

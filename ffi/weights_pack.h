@@ -27,7 +27,7 @@ Result<std::string_view> ParsePack(std::string_view file, const SeparateWeights&
 // The same, but it also reads the weights and checks them.
 Result<std::string_view> ParsePackAndWeights(std::string_view file, const SeparateWeights& wanted);
 
-// Where an artifact's weights are unless its user says otherwise: "model.weights" for "model.so".
+// Where an artifact's weights are unless its user says otherwise: "model.so.weights" for "model.so".
 std::string DefaultPackPath(std::string_view artifact_path);
 
 }  // namespace kiln::ffi

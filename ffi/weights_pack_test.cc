@@ -34,10 +34,5 @@ TEST(WeightsPack, SaysHowItIsDamaged) {
   EXPECT_THAT(Outcome(Pack().replace(8, 1, "\2")), HasSubstr("newer Kiln"));
 }
 
-TEST(WeightsPack, LiesBesideItsArtifact) {
-  EXPECT_EQ(DefaultPackPath("a.b/model.v2.so"), "a.b/model.v2.weights");
-  EXPECT_EQ(DefaultPackPath("a.b/model"), "a.b/model.weights");
-}
-
 }  // namespace
 }  // namespace kiln::ffi

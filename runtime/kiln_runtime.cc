@@ -62,7 +62,7 @@ ffi::Result<Options> ReadOptions(const Options* given) {
 ffi::Result<std::shared_ptr<ThreadPool>> MakePool(int32_t threads, int64_t spin_microseconds = 0) {
   if (threads < 0 || threads > kMaxThreads) {
     return ffi::Error{kKilnUsageError,
-                      "expected up to " + std::to_string(kMaxThreads) + " threads, got " + std::to_string(threads)};
+                      "expected 0 to " + std::to_string(kMaxThreads) + " threads, got " + std::to_string(threads)};
   }
   if (spin_microseconds < KILN_NO_SPIN || spin_microseconds > kMaxSpinMicroseconds) {
     return ffi::Error{kKilnUsageError, "`spin_microseconds` must be KILN_NO_SPIN, or up to an hour"};
@@ -152,12 +152,19 @@ KilnStatus LoadModel(const void* source, const KilnModelOptions* options, KilnMo
   return 0;
 }
 
-KilnStatus RunAlone(KilnSession& session, const auto& run) {
-  if (session.is_running.exchange(true, std::memory_order_acquire)) {
+// Calls `run` once the arrays are known to be as long as the entry's lists.
+KilnStatus RunAlone(KilnSession* session, const void* inputs, int32_t input_count, const void* outputs,
+                    int32_t output_count, const auto& run) {
+  if (session == nullptr) return Misuse("cannot run a null session");
+  if (session->is_running.exchange(true, std::memory_order_acquire)) {
     return Misuse("the session is running already; give each thread a session of its own");
   }
-  const ffi::MaybeError error = run();
-  session.is_running.store(false, std::memory_order_release);
+  ffi::MaybeError error = session->session.Begin(input_count, output_count);
+  if (!IsArray(inputs, input_count) || !IsArray(outputs, output_count)) {
+    error = ffi::Error{kKilnUsageError, "a run got a null array or a negative count"};
+  }
+  if (!error) error = run();
+  session->is_running.store(false, std::memory_order_release);
   return error ? Report(*error) : 0;
 }
 
@@ -219,15 +226,16 @@ KilnStatus KilnSessionCreate(const KilnModel* model, const KilnSessionOptions* o
   if (chosen->pool != nullptr && chosen->threads != 0) return runtime::Misuse("set `threads` or `pool`, not both");
   const auto entry = runtime::FindEntry(model->shared->model->metadata().entries, chosen->entry);
   if (!entry.ok()) return runtime::Report(entry.error());
-  const KilnAllocator allocator = chosen->allocator != nullptr ? *chosen->allocator : KilnAllocator{};
-  if (chosen->allocator != nullptr && (allocator.allocate == nullptr || allocator.deallocate == nullptr)) {
+  const auto allocator = runtime::ReadOptions(chosen->allocator);
+  if (!allocator.ok()) return runtime::Report(allocator.error());
+  if (chosen->allocator != nullptr && (allocator->allocate == nullptr || allocator->deallocate == nullptr)) {
     return runtime::Misuse("an allocator needs both `allocate` and `deallocate`");
   }
   const auto pool = chosen->threads != 0      ? runtime::MakePool(chosen->threads)
                     : chosen->pool != nullptr ? chosen->pool->shared
                                               : runtime::DefaultPool();
   if (!pool.ok()) return runtime::Report(pool.error());
-  *session = new KilnSession{.model = *model, .pool = *pool, .entry = *entry, .allocator = allocator};
+  *session = new KilnSession{.model = *model, .pool = *pool, .entry = *entry, .allocator = *allocator};
   return 0;
 }
 
@@ -241,10 +249,7 @@ int32_t KilnSessionThreadCount(const KilnSession* session) { return session ? se
 
 KilnStatus KilnSessionRun(KilnSession* session, const DLTensor* inputs, int32_t input_count, const DLTensor* outputs,
                           int32_t output_count) {
-  if (session == nullptr || !runtime::IsArray(inputs, input_count) || !runtime::IsArray(outputs, output_count)) {
-    return runtime::Misuse("KilnSessionRun got a null argument or a negative count");
-  }
-  return runtime::RunAlone(*session, [&] {
+  return runtime::RunAlone(session, inputs, input_count, outputs, output_count, [&] {
     std::vector<KilnAny>& values = session->tensor_arguments;
     values.clear();
     for (int32_t i = 0; i < input_count; ++i) values.push_back(runtime::AsValue(inputs[i]));
@@ -255,10 +260,7 @@ KilnStatus KilnSessionRun(KilnSession* session, const DLTensor* inputs, int32_t 
 
 KilnStatus KilnSessionRunValues(KilnSession* session, const KilnAny* inputs, int32_t input_count,
                                 const KilnAny* outputs, int32_t output_count) {
-  if (session == nullptr || !runtime::IsArray(inputs, input_count) || !runtime::IsArray(outputs, output_count)) {
-    return runtime::Misuse("KilnSessionRunValues got a null argument or a negative count");
-  }
-  return runtime::RunAlone(*session, [&] {
+  return runtime::RunAlone(session, inputs, input_count, outputs, output_count, [&] {
     return session->session.Run({inputs, inputs + input_count}, {outputs, outputs + output_count});
   });
 }

@@ -58,8 +58,8 @@ typedef struct {
   int64_t max_arena_bytes;  // The most that its planned tensors can take, or -1 if some size has no bound.
 } KilnEntryInfo;
 
-// For an artifact whose weights are kept apart. By default they are those in its .tar, or in the file beside it that
-// has its name and the suffix .weights.
+// For an artifact whose weights are kept apart. By default they are those in its .tar, or in the file whose path is its
+// own followed by .weights.
 typedef struct {
   uint32_t size;             // sizeof(KilnModelOptions)
   const char* weights_path;  // A pack of weights to map instead,

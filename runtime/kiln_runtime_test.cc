@@ -259,7 +259,7 @@ struct Ledger {
   size_t budget = SIZE_MAX;
   size_t misalignment = 0;
   std::map<void*, size_t> blocks;
-  KilnAllocator allocator = {this, Allocate, Deallocate};
+  KilnAllocator allocator = {sizeof(KilnAllocator), this, Allocate, Deallocate};
 
   static void* Allocate(void* user, size_t bytes, size_t alignment) {
     Ledger& self = *static_cast<Ledger*>(user);
@@ -297,6 +297,15 @@ TEST_F(Runtime, TakesItsMemoryFromTheCallersAllocator) {
   EXPECT_THAT(ledger.blocks, IsEmpty());
   ledger.allocator.deallocate = nullptr;
   EXPECT_THAT(run("main", {}), HasSubstr("needs both"));
+}
+
+TEST_F(Runtime, ACallWithWrongCountsLeavesNoResult) {
+  const DLTensor input = x_.view();
+  for (const auto& [count, kind] : {std::pair(-1, kKilnUsageError), std::pair(INT32_MAX, kKilnTypeError)}) {
+    ASSERT_EQ(Call(main_, {x_.view(), bias_.view()}), "");
+    EXPECT_EQ(KilnSessionRun(main_.get(), &input, count, nullptr, 0), kind);
+    EXPECT_EQ(KilnSessionResult(main_.get(), 0), nullptr);
+  }
 }
 
 TEST_F(Runtime, RefusesASecondCallerOfOneSession) {

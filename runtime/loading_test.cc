@@ -83,8 +83,8 @@ TEST_F(Loading, AdoptsCodeThatIsLoadedAlready) {
 
 TEST_F(Loading, TakesWeightsFromBesideItOrFromTheOptions) {
   const std::string path = WriteWithoutWeights("apart.so");
-  EXPECT_THAT(FromFile(path), HasSubstr("apart.weights: No such file"));
-  WriteTestFile("apart.weights", SamplePack(wanted_, 3));
+  EXPECT_THAT(FromFile(path), HasSubstr("apart.so.weights: No such file"));
+  WriteTestFile("apart.so.weights", SamplePack(wanted_, 3));
   EXPECT_EQ(FromFile(path), "3");
   EXPECT_EQ(FromFile(path, {.weights_path = WriteTestFile("other", SamplePack(wanted_, 4)).c_str()}), "4");
   EXPECT_EQ(FromMemory(ReadTestFile(path), SamplePack(wanted_, 5)), "5");
@@ -95,7 +95,7 @@ TEST_F(Loading, TakesWeightsFromBesideItOrFromTheOptions) {
 
 TEST_F(Loading, OpensABundle) {
   const std::string bundle = Member("model.so", ReadTestFile(WriteWithoutWeights("apart.so"))) +
-                             Member("model.weights", SamplePack(wanted_, 6)) + ffi::EncodeBundleEnd();
+                             Member("model.so.weights", SamplePack(wanted_, 6)) + ffi::EncodeBundleEnd();
   EXPECT_EQ(FromFile(WriteTestFile("model.tar", bundle)), "6");
   EXPECT_EQ(FromMemory(bundle), "6");
   EXPECT_EQ(FromMemory(bundle, SamplePack(wanted_, 7)), "7");
@@ -108,7 +108,9 @@ TEST_F(Loading, ChoosesTheHighestLevelThatRunsHere) {
   ffi::Metadata metadata = SampleMetadata();
   const std::vector<ffi::EntryInfo> entries = metadata.entries;
   metadata.entries = {entries[0]};
-  metadata.higher_levels = {{"middle", {"sse3"}, {entries[1]}}, {"no CPU", {"xop", "avx512f"}, {entries[2]}}};
+  metadata.higher_levels = {{"middle", {"sse3"}, {entries[1]}},
+                            {"no CPU", {"xop", "avx512f"}, {entries[2]}},
+                            {"a later one", {"avx99"}, {entries[3]}}};
   KilnModel* model = nullptr;
   KilnSession* session = nullptr;
   ASSERT_EQ(KilnModelLoad(WriteSampleArtifact("levels.so", metadata).c_str(), nullptr, &model), 0);

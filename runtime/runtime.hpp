@@ -111,9 +111,9 @@ class Model {
     model_ = detail::Own(KilnModelFree, KilnModelLoad, path.c_str(), &options);
   }
 
-  Model(const void* artifact, size_t bytes, KilnModelOptions options = {}) {
+  static Model FromMemory(const void* artifact, size_t bytes, KilnModelOptions options = {}) {
     options = detail::Sized(options);
-    model_ = detail::Own(KilnModelFree, KilnModelLoadFromMemory, artifact, bytes, &options);
+    return Model(detail::Own(KilnModelFree, KilnModelLoadFromMemory, artifact, bytes, &options));
   }
 
   explicit Model(const KilnLinkedModel& linked, KilnModelOptions options = {}) {
@@ -133,6 +133,8 @@ class Model {
   KilnModel* get() const { return model_.get(); }
 
  private:
+  explicit Model(std::shared_ptr<KilnModel> model) : model_(std::move(model)) {}
+
   std::shared_ptr<KilnModel> model_;
 };
 

@@ -31,6 +31,13 @@ TEST(Wrapper, RunsIntoItsOwnMemoryOrTheCallers) {
   EXPECT_THAT([&] { session.Run({}); }, ThrowsMessage<kiln::Error>(HasSubstr("expected 2 inputs")));
 }
 
+TEST(Wrapper, LoadsFromAPathOrFromMemory) {
+  const std::string path = kiln::runtime::WriteSampleArtifact("model.so");
+  const std::string bytes = kiln::runtime::ReadTestFile(path);
+  EXPECT_EQ(kiln::Model(path.c_str(), {}).entry_count(), 4);
+  EXPECT_STREQ(kiln::Model::FromMemory(bytes.data(), bytes.size()).entry(1).name, "range");
+}
+
 TEST(Wrapper, ThrowsTheKindOfError) {
   EXPECT_THAT([] { kiln::Model("absent.so"); }, Throws<kiln::Error>(Property(&kiln::Error::kind, kKilnFileError)));
   EXPECT_THAT([] { kiln::ThreadPool({.spin_microseconds = -2}); },

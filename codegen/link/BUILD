@@ -50,6 +50,7 @@ kiln_library(
     deps = LIBRARY_FORMATS + [
         ":parts",
         "//codegen/llvm",
+        "//ffi",
         "//ir/node",
         "//ir/target",
         "//third_party:llvm",

@@ -30,6 +30,7 @@ constexpr Magic kMagics[] = {
     {0, "version https://git-lfs", kGitLfsPointer},
     {0, "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46", kCheckpoint},
     {0, "\x93NUMPY", "a NumPy array (.npy)"},
+    {0, "KILNPACK", "a pack of weights; pass the artifact that it was made for"},
     {0, "GGUF", "a GGUF file; export the model to ONNX"},
     {0, "\x89HDF\r\n", "an HDF5 file, such as Keras saves; convert the model to ONNX"},
     {4, "TFL3", "a TensorFlow Lite model; convert it to ONNX"},

@@ -65,7 +65,7 @@ Expr OnlyElement(const Array& array) {
 // Lowers the members of one group into one kernel.
 class KernelMaker {
  public:
-  explicit KernelMaker(const Builder& graph) : graph_(graph) {}
+  KernelMaker(const Builder& graph, Literals policy) : graph_(graph), policy_(policy) {}
 
   tir::PrimFunc Make(const FusionGroup& group) {
     Buffers outputs;
@@ -96,7 +96,8 @@ class KernelMaker {
     const Array* constant = graph_.ConstantOf(value);
     const Buffer buffer(constant ? "weight" : "input", value.dtype(), value.shape(),
                         constant ? Scope::kConstant : Scope::kGlobal);
-    if (constant && constant->size() == 1) {
+    const bool may_be_learned = value.dtype().is_float() && !value.shape().empty();
+    if (constant && constant->size() == 1 && (policy_ == Literals::kAll || !may_be_learned)) {
       literals_[buffer] = OnlyElement(*constant);
     } else {
       params_.push_back(buffer);
@@ -136,6 +137,7 @@ class KernelMaker {
   }
 
   const Builder& graph_;
+  Literals policy_;
   te::Builder te_;
   Buffers params_;
   Values arguments_;
@@ -185,7 +187,7 @@ std::vector<FusionGroup> OneGroupEach(const Function& function) {
   return groups;
 }
 
-Function LegalizeFunction(const Function& function, Fusion fusion, KernelTable& kernels) {
+Function LegalizeFunction(const Function& function, Fusion fusion, Literals literals, KernelTable& kernels) {
   Builder builder(function);
   for (const FusionGroup& group : fusion == Fusion::kOn ? FindFusionGroups(function) : OneGroupEach(function)) {
     const Binding& last = *group.back();
@@ -193,7 +195,7 @@ Function LegalizeFunction(const Function& function, Fusion fusion, KernelTable& 
       builder.Append(last);
       continue;
     }
-    KernelMaker maker(builder);
+    KernelMaker maker(builder, literals);
     const CallTir call = kernels.Call(maker.Make(group), TypesOf(last.outputs));
     builder.Append({call, maker.arguments(), last.outputs, SourcesOf(group)});
   }
@@ -202,10 +204,10 @@ Function LegalizeFunction(const Function& function, Fusion fusion, KernelTable& 
 
 }  // namespace
 
-Module LegalizeModule(Module module, Fusion fusion) {
+Module LegalizeModule(Module module, Fusion fusion, Literals literals) {
   KernelTable kernels(module);
   const auto legalize = [&](Function function) {
-    return LegalizeFunction(RemoveDeadBindings(std::move(function)), fusion, kernels);
+    return LegalizeFunction(RemoveDeadBindings(std::move(function)), fusion, literals, kernels);
   };
   for (Function* function : module.AllMutable<Function>()) {
     *function = *TransformWithRegions(std::move(*function), legalize);

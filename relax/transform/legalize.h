@@ -13,8 +13,14 @@ namespace kiln::relax {
 
 enum class Fusion : uint8_t { kOff, kOn };
 
+// Which constants of one element become literals.
+enum class Literals : uint8_t {
+  kAll,
+  kSpareWeights,  // Not floats with an axis, such as the bias of one neuron, which training may change.
+};
+
 // Adds unscheduled kernels to the module. A parameter whose argument is a constant has Scope::kConstant, unless the
-// constant has one element and so became a literal.
-Module LegalizeModule(Module module, Fusion fusion = Fusion::kOn);
+// constant became a literal.
+Module LegalizeModule(Module module, Fusion fusion = Fusion::kOn, Literals literals = Literals::kAll);
 
 }  // namespace kiln::relax

@@ -54,23 +54,24 @@ Model::~Model() {
 }
 
 MaybeError Model::Open(std::string_view bytes, const char* path, const PackSource& pack) {
-  const ffi::Bundle bundle = ffi::Unbundle(bytes);
-  const ffi::Result<ffi::Payload> payload = ffi::ParseArtifact(bundle.library);
+  const ffi::Result<ffi::Bundle> bundle = ffi::Unbundle(bytes);
+  if (!bundle.ok()) return bundle.error();
+  const ffi::Result<ffi::Payload> payload = ffi::ParseArtifact(bundle->library);
   if (!payload.ok()) return payload.error();
-  if (ffi::ContainerOf(bundle.library) == ffi::Container::kStaticLibrary) {
+  if (ffi::ContainerOf(bundle->library) == ffi::Container::kStaticLibrary) {
     return Error{kKilnArtifactError,
                  "it is a static library; link it into a program, or compile the model to a shared one"};
   }
   if (const ffi::Result<size_t> level = ChooseLevel(payload->metadata); !level.ok()) return level.error();
 
-  const bool is_whole_file = file_ && bundle.library.size() == bytes.size();
-  const ffi::Result<void*> library = os::OpenLibrary(bundle.library, is_whole_file ? file_->descriptor() : -1);
+  const bool is_whole_file = file_ && bundle->library.size() == bytes.size();
+  const ffi::Result<void*> library = os::OpenLibrary(bundle->library, is_whole_file ? file_->descriptor() : -1);
   if (!library.ok()) return library.error();
   library_ = *library;
   const auto* code = static_cast<const KilnLinkedModel*>(dlsym(library_, ffi::kModelSymbol));
   if (code == nullptr) return Error{kKilnArtifactError, std::string("it does not export ") + ffi::kModelSymbol};
   if (MaybeError error = Bind(*code)) return error;
-  return AttachPack(pack, path, bundle.pack);
+  return AttachPack(pack, is_whole_file ? path : nullptr, bundle->pack);
 }
 
 MaybeError Model::Bind(const KilnLinkedModel& code) {
@@ -117,7 +118,8 @@ MaybeError Model::MapPack(const std::string& path) {
 }
 
 MaybeError Model::UsePack(std::string_view pack, bool is_lasting) {
-  const ffi::Result<std::string_view> weights = ffi::ParsePack(pack, *metadata_.separate_weights);
+  const ffi::Result<std::string_view> weights =
+      (is_lasting ? ffi::ParsePack : ffi::ParsePackAndWeights)(pack, *metadata_.separate_weights);
   if (!weights.ok()) return weights.error();
   weights_ = weights->data();
   if (is_lasting) return std::nullopt;

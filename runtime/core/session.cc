@@ -67,6 +67,11 @@ void Session::FillContextTable() {
   };
 }
 
+ffi::MaybeError Session::Begin(size_t inputs, size_t outputs) {
+  succeeded_ = false;
+  return signature_.CheckCounts(inputs, outputs);
+}
+
 ffi::MaybeError Session::Run(std::span<const KilnAny> inputs, std::span<const KilnAny> outputs) {
   succeeded_ = false;
   if (ffi::MaybeError error = signature_.Check(inputs, outputs)) return error;

@@ -42,6 +42,9 @@ class Session : private KilnContext {
   // `pool` and `allocator` must outlive it.
   Session(const Entry& entry, ThreadPool& pool, const KilnAllocator* allocator = nullptr);
 
+  // Drops the last run's results, and checks the counts of the next one's arguments. Run does not depend on it.
+  ffi::MaybeError Begin(size_t inputs, size_t outputs);
+
   // `outputs` is empty, or has a buffer or kKilnNone for each. Those without a buffer go to the session's own memory.
   ffi::MaybeError Run(std::span<const KilnAny> inputs, std::span<const KilnAny> outputs);
 

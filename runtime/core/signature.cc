@@ -52,13 +52,18 @@ Signature::Signature(const ffi::EntryInfo& entry) : entry_(entry) {
 }
 
 MaybeError Signature::Check(std::span<const KilnAny> inputs, std::span<const KilnAny> outputs) {
+  if (MaybeError error = CheckCounts(inputs.size(), outputs.size())) return error;
   if (MaybeError error = CheckInputs(inputs)) return error;
   if (MaybeError error = CheckOutputs(outputs)) return error;
   return CheckSharing(inputs, outputs);
 }
 
+MaybeError Signature::CheckCounts(size_t inputs, size_t outputs) const {
+  if (MaybeError error = CheckCount("input", entry_.inputs, inputs)) return error;
+  return outputs == 0 ? std::nullopt : CheckCount("output", entry_.outputs, outputs);
+}
+
 MaybeError Signature::CheckInputs(std::span<const KilnAny> inputs) {
-  if (MaybeError error = CheckCount("input", entry_.inputs, inputs.size())) return error;
   std::ranges::fill(bindings_, Binding{});
   for (size_t i = 0; i < inputs.size(); ++i) {
     MaybeError error = CheckValue(entry_.inputs[i].type, inputs[i]);
@@ -88,8 +93,6 @@ MaybeError Signature::BindSymbols(size_t input, const KilnAny& value) {
 }
 
 MaybeError Signature::CheckOutputs(std::span<const KilnAny> outputs) const {
-  if (outputs.empty()) return std::nullopt;
-  if (MaybeError error = CheckCount("output", entry_.outputs, outputs.size())) return error;
   for (size_t i = 0; i < outputs.size(); ++i) {
     const ValueInfo& info = entry_.outputs[i];
     if (outputs[i].kind == kKilnNone) continue;

@@ -22,6 +22,8 @@ class Signature {
   // alone can compute them.
   ffi::MaybeError Check(std::span<const KilnAny> inputs, std::span<const KilnAny> outputs);
 
+  ffi::MaybeError CheckCounts(size_t inputs, size_t outputs) const;
+
   // Of the arguments that last passed.
   const ArgumentMemory& memory() const { return memory_; }
 

@@ -1,5 +1,6 @@
 #include "runtime/cpu/features.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -22,6 +23,7 @@ namespace {
 #if defined(__x86_64__)
 
 constexpr std::string_view kArchitecture = "x86_64";
+constexpr std::string_view kAlwaysPresent[] = {"sse2"};
 
 // The answers of CPUID that hold features, by leaf, subleaf and register.
 enum Word : uint8_t { k1C, k7B, k7C, k7D, k71A, k71D, kExtended1C, kWordCount };
@@ -114,13 +116,13 @@ class Cpu {
 #elif defined(__aarch64__) && defined(__APPLE__)
 
 constexpr std::string_view kArchitecture = "aarch64";
+constexpr std::string_view kAlwaysPresent[] = {"neon", "fullfp16", "dotprod"};
 
 struct Feature {
   std::string_view name;
   const char* key;
 };
 
-// Every Apple processor has the dot product and float16.
 constexpr auto kFeatures = std::to_array<Feature>({{"i8mm", "hw.optional.arm.FEAT_I8MM"}});
 
 struct Cpu {
@@ -134,6 +136,7 @@ struct Cpu {
 #elif defined(__aarch64__)
 
 constexpr std::string_view kArchitecture = "aarch64";
+constexpr std::string_view kAlwaysPresent[] = {"neon"};
 
 struct Feature {
   std::string_view name;
@@ -143,7 +146,6 @@ struct Feature {
 
 constexpr auto kFeatures = std::to_array<Feature>({
     {"fp-armv8", AT_HWCAP, 0},
-    {"neon", AT_HWCAP, 1},
     {"lse", AT_HWCAP, 8},
     {"fullfp16", AT_HWCAP, 10},
     {"rdm", AT_HWCAP, 12},
@@ -169,6 +171,7 @@ struct Cpu {
 #elif defined(__riscv)
 
 constexpr std::string_view kArchitecture = "riscv64";
+constexpr std::string_view kAlwaysPresent[] = {"m", "f", "d", "c"};
 
 struct Feature {
   std::string_view name;
@@ -195,9 +198,11 @@ std::string Missing(const std::vector<std::string>& features) {
   const Cpu cpu;
   std::string missing;
   for (const std::string& name : features) {
-    for (const Feature& feature : kFeatures) {
-      if (feature.name == name && !cpu.Has(feature)) missing.append(missing.empty() ? "" : ", ").append(name);
-    }
+    const auto* known = std::ranges::find(kFeatures, name, &Feature::name);
+    if (known != kFeatures.end() ? cpu.Has(*known) : std::ranges::count(kAlwaysPresent, name) > 0) continue;
+    missing.append(missing.empty() ? "" : ", ")
+        .append(name)
+        .append(known == kFeatures.end() ? " (unknown to this runtime)" : "");
   }
   return missing;
 }

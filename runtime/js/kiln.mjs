@@ -8,6 +8,7 @@
 
 const FORMAT_VERSION = 1n;
 const READER_VERSION = 1;
+const CONTEXT_FUNCTIONS = 12;
 const ALIGNMENT = 64;
 const PAGE_BYTES = 65536;
 const PACK_HEADER_BYTES = 4096;
@@ -22,7 +23,11 @@ const ARRAYS = {
 };
 const arrayOf = ({ code, bits }) => ARRAYS[`${code}/${bits}`] ?? (bits === 16 ? Uint16Array : Uint8Array);
 const bytesOf = (dtype, shape) => Math.ceil((shape.reduce((a, b) => a * b, 1) * dtype.bits) / 8);
-const asBytes = (data) => (ArrayBuffer.isView(data) ? new Uint8Array(data.buffer, data.byteOffset, data.byteLength) : new Uint8Array(data));
+const asBytes = (data) => {
+  if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+  if (data?.byteLength === undefined) throw new TypeError("expected the bytes of a file, as an ArrayBuffer or a Uint8Array");
+  return new Uint8Array(data);
+};
 const viewOf = (bytes) => new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 const text = (bytes) => new TextDecoder().decode(bytes);
 
@@ -65,6 +70,7 @@ const readType = structure({
 const readValue = structure({ 1: ["name", text], 2: ["type", readType], 3: ["inPlace", integer] });
 const readMetadata = structure({
   1: ["readerVersion", integer],
+  2: ["contextFunctions", integer],
   6: ["entries", [structure({ 1: ["name", text], 2: ["inputs", [readValue]], 3: ["outputs", [readValue]] })]],
   8: ["separateWeights", structure({ 1: ["fingerprint", bigInteger], 2: ["bytes", integer] })],
 });
@@ -78,7 +84,9 @@ function readPayload(file) {
   if (word(trailer, 4) !== FORMAT_VERSION) throw new Error("the artifact needs a newer kiln.mjs");
   const payload = file.subarray(Number(word(trailer, 2)), -48);
   const metadata = readMetadata(payload.subarray(48, 48 + Number(word(payload, 2))));
-  if (metadata.readerVersion > READER_VERSION) throw new Error("the artifact needs a newer kiln.mjs");
+  if (metadata.readerVersion > READER_VERSION || metadata.contextFunctions > CONTEXT_FUNCTIONS) {
+    throw new Error("the artifact needs a newer kiln.mjs");
+  }
   return { metadata, weights: payload.subarray(Number(word(payload, 4))) };
 }
 

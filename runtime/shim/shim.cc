@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <climits>
+#include <cstdio>
 #include <memory>
 #include <span>
 #include <string>
@@ -100,11 +102,20 @@ void TakeOverAfterFork() {
   }
 }
 
+// The process may have changed its working directory by the first call, when any separate weights are looked for.
+char own_path[2 * PATH_MAX];
+
+[[gnu::constructor]] void RememberOwnPath() {
+  Dl_info library = {};
+  if (dladdr(&__kiln_model, &library) == 0) return;
+  char folder[PATH_MAX] = "";
+  const bool is_relative = library.dli_fname[0] != '/' && getcwd(folder, sizeof(folder)) != nullptr;
+  std::snprintf(own_path, sizeof(own_path), "%s%s%s", folder, is_relative ? "/" : "", library.dli_fname);
+}
+
 int CallShim(std::span<const KilnAny> args, KilnAny& result) {
   if (shim == nullptr) {
-    Dl_info library = {};
-    dladdr(&__kiln_model, &library);
-    Model::Loaded model = Model::Adopt(__kiln_model, library.dli_fname, {});
+    Model::Loaded model = Model::Adopt(__kiln_model, own_path, {});
     if (!model.ok()) return Raise(model.error());
     shim = new Shim(std::move(*model));
   }

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
@@ -72,6 +73,19 @@ TEST_F(ShimTest, ReturnsAnOutputThatOutlivesTheLibrary) {
   const std::unique_ptr<TensorObject> y(static_cast<TensorObject*>(result_.handle));
   EXPECT_THAT(FloatsOf(y->tensor), ElementsAre(12, 14, 26, 28));
   y->owner->deleter(y->owner);
+}
+
+TEST_F(ShimTest, FindsItsWeightsFromAnotherWorkingDirectory) {
+  ffi::Metadata metadata = SampleMetadata();
+  metadata.separate_weights = {.bytes = sizeof(float)};
+  WriteTestFile("apart.so.weights", SamplePack(*metadata.separate_weights, 3));
+  WriteSampleArtifact("apart.so", metadata);
+  const std::filesystem::path before = std::filesystem::current_path();
+  std::filesystem::current_path(testing::TempDir());
+  Open("./apart.so");
+  std::filesystem::current_path(before);
+  ASSERT_EQ(Call({AsAny(x_.view()), AsAny(bias_.view()), AsAny(y_.view())}), "");
+  EXPECT_EQ(y_.values[0], 13);
 }
 
 TEST_F(ShimTest, RaisesErrorsOfTheRightKind) {

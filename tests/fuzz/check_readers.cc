@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "ffi/artifact.h"
+#include "ffi/bundle.h"
 #include "ffi/metadata.h"
+#include "ffi/weights_pack.h"
 #include "ir/node/status.h"
 #include "relax/frontend/onnx/import.h"
 #include "relax/interpret/evaluator.h"
@@ -77,7 +79,10 @@ absl::StatusOr<bool> CheckTensors(std::string_view file) {
 }
 
 absl::StatusOr<bool> CheckArtifact(std::string_view file) {
-  if (ffi::ParseArtifactAndWeights(file).ok()) return true;
+  const ffi::Result<ffi::Bundle> bundle = ffi::Unbundle(file);
+  if (!bundle.ok()) return false;
+  if (ffi::ParsePackAndWeights(bundle->pack.value_or(file), {}).ok()) return true;
+  if (ffi::ParseArtifactAndWeights(bundle->library).ok()) return true;
   const ffi::Result<ffi::Metadata> metadata = ffi::DecodeMetadata(file);
   if (!metadata.ok()) return false;
   for (const ffi::EntryInfo& entry : metadata->entries) {

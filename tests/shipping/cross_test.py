@@ -9,7 +9,7 @@ import pytest
 
 from tests.shipping import models
 from tests.shipping.machines import MACHINES, Emulated, RefusedError, call, compile_and_run, riscv
-from tools.kiln.testing import succeed
+from tools.kiln.testing import KILN, succeed
 
 LEVELS = "x86-64-v2,x86-64-v3,x86-64-v4"
 READELF = pathlib.Path("external/toolchain/bin/llvm-readelf").absolute()
@@ -55,6 +55,16 @@ def test_each_cpu_takes_its_level_of_one_artifact_on_glibc_2_28(tmp_path, make) 
         machine = Emulated("x86_64", cpu)
         models.check(machine.run(tmp_path / "model.so", inputs)[0], models.reference(model, inputs))
         assert f"-mcpu={level} " in machine.printed
+
+
+def test_the_compiling_cpu_leaves_no_trace(tmp_path) -> None:
+    """The product is large enough to be folded by compiled code, and this older CPU has no fused multiply-add."""
+    graph = "g (float[64, 64] x) => (float[64, 64] y) { p = MatMul(a, b)  y = Add(x, p) }"
+    model = models.save(tmp_path / "m.onnx", graph, {"a": (64, 128), "b": (128, 64)})
+    succeed("compile", model, "--target", "aarch64", "-o", tmp_path / "here.so")
+    older = ["external/qemu/bin/qemu-x86_64", "-cpu", "Nehalem", KILN]
+    call(*older, "compile", model, "--target", "aarch64", "-o", tmp_path / "there.so")
+    assert (tmp_path / "here.so").read_bytes() == (tmp_path / "there.so").read_bytes()
 
 
 def test_an_arm_artifact_has_levels_and_an_entry_for_tvm_ffi(tmp_path) -> None:

@@ -15,7 +15,7 @@ import { readFileSync as read } from "node:fs";
 import { load } from "./kiln.mjs";
 const floats = (...values) => ({ data: new Float32Array(values), shape: [values.length] });
 const plain = (_, value) => (ArrayBuffer.isView(value) ? Array.from(value, Number) : value);
-const outcome = async (call) => { try { return await call(); } catch (error) { return `${error.name}: ${error.message}`; } };
+const outcome = async (call) => call().catch((error) => `${error.name}: ${error.message}`);
 const outcomes = [];
 for (const call of CALLS) outcomes.push(await outcome(call));
 console.log(JSON.stringify(outcomes, plain));
@@ -53,14 +53,16 @@ def test_checks_each_call_and_recovers() -> None:
     assert results[2].startswith("RangeError: input `x`: expected the shape [n:1..3")
     assert results[3].startswith("TypeError: input `x`: expected { data: Float32Array")
     assert results[4] == "RangeError: input `x`: 1 elements do not make the shape [2]"
-    assert results[5].startswith("RangeError") and "5" in results[5]
+    assert results[5].startswith("RangeError")
+    assert "5" in results[5]
     assert results[6].startswith("TypeError: there is no input `w`")
     assert results[7] == {"z": {"data": [22], "shape": [1]}}
     assert "not a Kiln artifact" in results[8]
 
 
 def test_passes_sequences_and_optionals() -> None:
-    graph = """g (seq(float[]) s, optional(float[1]) o, float[2] x) => (seq(float[]) t, bool has, optional(float[1]) p) {
+    graph = """g (seq(float[]) s, optional(float[1]) o, float[2] x)
+        => (seq(float[]) t, bool has, optional(float[1]) p) {
         t = SequenceInsert(s, x)  has = OptionalHasElement(o)  p = Identity(o) }"""
     succeed("compile", save_graph(graph), "--target", "wasm32")
     absent, given = outcomes(
@@ -79,8 +81,8 @@ def test_takes_only_its_own_separate_weights(tmp_path) -> None:
         )
         succeed("compile", model, "--target", "wasm32", "--separate-weights")
     own, other, none = outcomes(
-        '(await load(read("a.wasm"), { weights: read("a.weights") })).run({ x: floats(1, 1) }).y.data',
-        'load(read("a.wasm"), { weights: read("b.weights") })',
+        '(await load(read("a.wasm"), { weights: read("a.wasm.weights") })).run({ x: floats(1, 1) }).y.data',
+        'load(read("a.wasm"), { weights: read("b.wasm.weights") })',
         'load(read("a.wasm"))',
     )
     assert own == models.reference(tmp_path / "a.onnx", {"x": np.ones(2, "f")}).tolist()

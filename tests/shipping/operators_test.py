@@ -1,4 +1,4 @@
-"""ONNX's own tests of single operators, on other machines: every STRIDE-th of those whose values are NumPy's tensors."""
+"""ONNX's own tests of operators, on other machines: every STRIDE-th of those whose values are NumPy's tensors."""
 
 import os
 

@@ -16,6 +16,7 @@ import torch
 from tests.shipping import models
 from tests.shipping.machines import MACHINES, compile_and_run
 from tests.shipping.release import Release, normalized, pooled
+from tools.kiln.testing import succeed
 
 # "hello, world!"
 IDS = np.array([[101, 7592, 1010, 2088, 999, 102]])
@@ -52,6 +53,17 @@ def test_matches_onnxruntime_on_another_machine(request, tmp_path, name, target)
     inputs = TOKENS if name == "minilm" else {"image": normalized(PIXELS)}
     [result] = compile_and_run(model, inputs, target, MACHINES[target], tmp_path)
     print(f"\n{name} on {target}: error {models.check(result, models.reference(model, inputs)):.1e}")
+
+
+@pytest.mark.parametrize("name", ["mobilenet", "minilm"])
+def test_levels_share_their_weights(request, tmp_path, name) -> None:
+    sizes = []
+    for target in ["x86-64-v4", "x86-64-v2,x86-64-v3,x86-64-v4"]:
+        succeed(
+            "compile", request.getfixturevalue(name), "--target", target, "--separate-weights", "-o", tmp_path / "m.so"
+        )
+        sizes.append((tmp_path / "m.so.weights").stat().st_size)
+    assert sizes[1] <= 1.01 * sizes[0], "only the padding of panels may differ"
 
 
 def test_the_release_serves_both_examples(minilm, tmp_path) -> None:

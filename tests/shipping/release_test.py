@@ -5,6 +5,7 @@ import re
 import shlex
 
 import numpy as np
+import onnx
 import pytest
 
 from tests.shipping import models
@@ -62,7 +63,8 @@ int main(void) {
 
 
 def test_cmake_links_models_into_a_program(release, tmp_path) -> None:
-    models.vision(tmp_path)
+    vision, _ = models.vision(tmp_path)
+    onnx.save(onnx.load(vision), vision, save_as_external_data=True, location="vision.onnx.data")
     models.text(tmp_path)
     (tmp_path / "main.c").write_text(PROGRAM)
     (tmp_path / "CMakeLists.txt").write_text("""
@@ -75,6 +77,12 @@ def test_cmake_links_models_into_a_program(release, tmp_path) -> None:
         target_link_libraries(app PRIVATE first second)
     """)
     assert call(release.build(tmp_path, tmp_path / "build") / "app") == "scores states"
+
+    program, data = tmp_path / "build/app", tmp_path / "vision.onnx.data"
+    before = program.read_bytes()
+    (np.fromfile(data, "f") * 2).tofile(data)
+    release.build(tmp_path, tmp_path / "build")
+    assert program.read_bytes() != before
 
 
 def test_pkg_config_is_enough_for_strict_c(release, tmp_path) -> None:
@@ -93,3 +101,23 @@ def test_pkg_config_is_enough_for_strict_c(release, tmp_path) -> None:
     strict = ["-std=c11", "-pedantic", "-Wall", "-Werror", "-Wl,--fatal-warnings"]
     call(system_compiler("gcc"), *strict, *sources, *shlex.split(flags), "-o", tmp_path / "app", PATH=SYSTEM_PATH)
     assert call(tmp_path / "app", LD_LIBRARY_PATH=f"{release.root}/lib") == "scores states"
+
+
+def test_static_libraries_of_one_name_stay_apart(release, tmp_path) -> None:
+    program = (
+        '#include <stdio.h>\nconst char *a(void), *b(void);\nint main(void) { return printf("%s %s", a(), b()) < 0; }'
+    )
+    (tmp_path / "main.c").write_text(program)
+    for name, make in [("a", models.vision), ("b", models.text)]:
+        (tmp_path / name).mkdir()
+        release.kiln("compile", make(tmp_path)[0], "-o", tmp_path / name / "model.a")
+        (tmp_path / name / "user.c").write_text(f"""#include "model.h"
+            const char* {name}(void) {{
+              KilnModel* model;
+              if (KilnModelLoadLinked(&kiln_model_model, NULL, &model)) return KilnLastError();
+              return KilnModelEntry(model, 0)->outputs[0]->name;
+            }}""")
+    files = [tmp_path / file for file in ["main.c", "a/user.c", "b/user.c", "a/model.a", "b/model.a"]]
+    runtime = [f"-I{release.root}/include", release.root / "lib/libkiln_runtime.a", "-ldl", "-lpthread"]
+    call(system_compiler("gcc"), *files, *runtime, "-o", tmp_path / "app", PATH=SYSTEM_PATH)
+    assert call(tmp_path / "app") == "scores states"

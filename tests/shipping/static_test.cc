@@ -20,7 +20,7 @@ std::vector<float> Apply(const kiln::Model& model, std::vector<float> x) {
 
 TEST(StaticLibraries, SeveralLinkIntoOneProgram) {
   const kiln::Model any(kiln_model_doubler);
-  const kiln::Model fixed(kiln_model_fixed_doubler, {.weights_path = "tests/shipping/fixed-doubler.weights"});
+  const kiln::Model fixed(kiln_model_fixed_doubler, {.weights_path = "tests/shipping/fixed-doubler.a.weights"});
   EXPECT_THAT(Apply(any, {1, 2}), ElementsAre(2, 4));
   EXPECT_THAT(Apply(fixed, {1, 2, 3}), ElementsAre(2, 4, 6));
   EXPECT_THAT([&] { Apply(fixed, {1, 2}); }, ThrowsMessage<kiln::Error>(HasSubstr("expected float32[3]")));

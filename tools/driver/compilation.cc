@@ -14,20 +14,21 @@
 
 namespace kiln::driver {
 
-Compilation::Compilation(const CompileOptions& options, std::vector<Target> levels, Dumps dumps)
-    : levels_(std::move(levels)),
+Compilation::Compilation(const CompileOptions& options, std::vector<Target> levels, Dumps dumps, const Goal& goal)
+    : goal_(goal),
+      levels_(std::move(levels)),
       recipe_(WriteRecipe(options, levels_)),
       dumps_(std::move(dumps)),
       passes_(options.print_ir_before, options.print_ir_after, options.disabled_passes) {
   for (const Target& level : levels_) {
-    pipelines_.push_back(MakePipeline(level, options.strict_math, evaluator_, &layout_));
+    pipelines_.push_back(MakePipeline(level, evaluator_, {options.strict_math, goal_.separates_weights, &layout_}));
     if (options.edit_pipeline) options.edit_pipeline(pipelines_.back());
   }
 }
 
 absl::Status Compilation::CheckPassNames() const { return passes_.CheckOptions(pipelines_.front().All()); }
 
-absl::StatusOr<codegen::ArtifactParts> Compilation::Run(Importer import, const Goal& goal) {
+absl::StatusOr<codegen::ArtifactParts> Compilation::Run(Importer import) {
   KILN_RETURN_IF_ERROR(CheckPassNames());
   KILN_ASSIGN_OR_RETURN(Module module, passes_.Timed("import", [&] { return import(evaluator_); }));
   KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipelines_.front().optimize, std::move(module)));
@@ -35,19 +36,19 @@ absl::StatusOr<codegen::ArtifactParts> Compilation::Run(Importer import, const G
   KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipelines_.front().legalize, std::move(module)));
   costs_ = CallCosts(module);
   // The last level gets the module itself, so that each weight is let go as soon as it is packed.
-  for (size_t index = 0; index + 1 < levels_.size(); ++index) KILN_RETURN_IF_ERROR(AddLevel(index, module, goal));
-  KILN_RETURN_IF_ERROR(AddLevel(levels_.size() - 1, std::move(module), goal));
+  for (size_t index = 0; index + 1 < levels_.size(); ++index) KILN_RETURN_IF_ERROR(AddLevel(index, module));
+  KILN_RETURN_IF_ERROR(AddLevel(levels_.size() - 1, std::move(module)));
 
   parts_.target = levels_.front();
   parts_.shim = ShimFor(parts_.target.triple);
   for (const auto& [offset, array] : weights_) parts_.weights.push_back({offset, array});
-  if (goal.separates_weights) {
+  if (goal_.separates_weights) {
     parts_.metadata.separate_weights = {static_cast<int64_t>(fingerprint_.value()), parts_.weights_bytes(), recipe_};
   }
   return std::move(parts_);
 }
 
-absl::Status Compilation::AddLevel(size_t index, Module legalized, const Goal& goal) {
+absl::Status Compilation::AddLevel(size_t index, Module legalized) {
   KILN_ASSIGN_OR_RETURN(Module module, passes_.Run(pipelines_[index].schedule, std::move(legalized)));
   Dump(DumpKind::kTir, module);
   KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipelines_[index].lower, std::move(module)));
@@ -57,11 +58,15 @@ absl::Status Compilation::AddLevel(size_t index, Module legalized, const Goal& g
   std::vector<tir::PrimFunc> funcs;
   for (const tir::PrimFunc* func : module.All<tir::PrimFunc>()) funcs.push_back(*func);
   // All that the code took from the values of weights is in these, and so is where it looks for the rest.
-  if (goal.separates_weights) {
+  if (goal_.separates_weights || goal_.joins_other_models) {
     for (const tir::PrimFunc& func : funcs) fingerprint_.Add(func.name + '\0' + tir::Fingerprint(func));
   }
-  const std::string prefix = index == 0 ? goal.symbol_prefix : absl::StrCat(goal.symbol_prefix, "level", index, ".");
-  if (goal.generates_code) Generate(level, funcs, prefix);
+  std::string prefix = index == 0 ? "" : absl::StrCat("level", index, ".");
+  if (goal_.joins_other_models) {
+    prefix =
+        absl::StrCat("kiln_", absl::Hex(ffi::Checksum::Of(absl::StrCat(level.ToString(), fingerprint_.value()))), ".");
+  }
+  if (goal_.generates_code) Generate(level, funcs, prefix);
   return absl::OkStatus();
 }
 

@@ -30,25 +30,26 @@ class Compilation {
   struct Goal {
     bool generates_code = true;
     bool separates_weights = false;
-    std::string symbol_prefix = {};
+    bool joins_other_models = false;  // In one program, so that equal symbols must mean equal code.
   };
 
-  Compilation(const CompileOptions& options, std::vector<Target> levels, Dumps dumps);
+  Compilation(const CompileOptions& options, std::vector<Target> levels, Dumps dumps, const Goal& goal);
 
   absl::Status CheckPassNames() const;
 
   // Call it once.
-  absl::StatusOr<codegen::ArtifactParts> Run(Importer import, const Goal& goal);
+  absl::StatusOr<codegen::ArtifactParts> Run(Importer import);
 
   const Dumps& dumps() const { return dumps_; }
   PassRunner& passes() { return passes_; }
 
  private:
-  absl::Status AddLevel(size_t index, Module legalized, const Goal& goal);
+  absl::Status AddLevel(size_t index, Module legalized);
   void Describe(const Target& level, const Module& lowered);
   void Generate(const Target& level, const std::vector<tir::PrimFunc>& funcs, const std::string& symbol_prefix);
   void Dump(DumpKind kind, const Module& module);
 
+  Goal goal_;
   std::vector<Target> levels_;
   std::string recipe_;
   Dumps dumps_;

@@ -35,10 +35,9 @@ absl::Status Compile(Importer import, const std::string& output_path, const Comp
   std::ranges::move(dumps.Paths(output_path), std::back_inserter(paths));
   for (const std::string& path : paths) KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(path, model_path));
 
-  Compilation compilation(options, std::move(levels), std::move(dumps));
-  const Compilation::Goal goal = {.separates_weights = output.separates_weights(),
-                                  .symbol_prefix = output.symbol_prefix()};
-  KILN_ASSIGN_OR_RETURN(const codegen::ArtifactParts parts, compilation.Run(import, goal));
+  Compilation compilation(options, std::move(levels), std::move(dumps),
+                          {.separates_weights = output.separates_weights(), .joins_other_models = output.is_static()});
+  KILN_ASSIGN_OR_RETURN(const codegen::ArtifactParts parts, compilation.Run(import));
   StagedFiles files;
   KILN_RETURN_IF_ERROR(compilation.dumps().Stage(output_path, files));
   KILN_RETURN_IF_ERROR(compilation.passes().Timed("link", [&] { return output.Stage(parts, files); }));
@@ -66,7 +65,8 @@ absl::Status CheckFits(const ffi::Metadata& model, const ffi::Metadata& artifact
   const ffi::SeparateWeights& wanted = *artifact.separate_weights;
   if (made.code_fingerprint == wanted.code_fingerprint && made.bytes == wanted.bytes) return absl::OkStatus();
   return Error(
-      "it needs other code. Its graph differs, or a constant of one element, or which of its weights are equal; or "
+      "it needs other code. Its graph differs, or a scalar or integer constant of one element, or which of its weights "
+      "are equal; or "
       "another version of Kiln compiled the artifact. Compile this model instead");
 }
 
@@ -88,7 +88,7 @@ absl::Status CheckOptions(const CompileOptions& options) {
   KILN_RETURN_IF_ERROR(relax::ParseCustomOps(options.import.custom_ops).status());
   KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, codegen::ResolveLevels(options.target));
   KILN_ASSIGN_OR_RETURN(Dumps dumps, Dumps::Of(options.dump_code));
-  return Compilation(options, std::move(levels), std::move(dumps)).CheckPassNames();
+  return Compilation(options, std::move(levels), std::move(dumps), {}).CheckPassNames();
 }
 
 absl::Status CheckOptions(const CompileOptions& options, const std::string& output_path) {
@@ -136,9 +136,8 @@ absl::Status PackWeights(const ffi::Metadata& artifact, const std::string& model
   options.import.custom_ops = custom_ops;
   KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, codegen::ResolveLevels(options.target));
   const auto import = [&](relax::Evaluator& evaluator) { return ImportModel(model_path, options.import, evaluator); };
-  KILN_ASSIGN_OR_RETURN(
-      const codegen::ArtifactParts parts,
-      Compilation(options, std::move(levels), {}).Run(import, {.generates_code = false, .separates_weights = true}));
+  Compilation compilation(options, std::move(levels), {}, {.generates_code = false, .separates_weights = true});
+  KILN_ASSIGN_OR_RETURN(const codegen::ArtifactParts parts, compilation.Run(import));
   KILN_RETURN_IF_ERROR(WithContext(CheckFits(parts.metadata, artifact), model_path, " does not fit the artifact"));
   StagedFiles files;
   KILN_RETURN_IF_ERROR(StagePack(parts, output_path, files));

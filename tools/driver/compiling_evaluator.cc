@@ -19,6 +19,9 @@ namespace {
 // The interpreter does about this many in the time that LLVM takes over a small kernel.
 constexpr int64_t kStoresWorthCompiling = 200'000;
 
+// With this CPU's own multiply-add, the weights of an artifact would depend on the machine that compiled it.
+Target BaselineOfHost() { return codegen::ResolveTarget("llvm -mtriple=" + codegen::HostTarget().triple).value(); }
+
 }  // namespace
 
 absl::StatusOr<std::vector<Array>> CompilingEvaluator::Run(const tir::PrimFunc& kernel,
@@ -30,7 +33,7 @@ absl::StatusOr<std::vector<Array>> CompilingEvaluator::Run(const tir::PrimFunc& 
     history.stores_interpreted += (cost ? relax::AsCount(cost->stores) : std::nullopt).value_or(kStoresWorthCompiling);
     if (history.stores_interpreted < kStoresWorthCompiling) return relax::InterpreterEvaluator().Run(kernel, inputs);
     KILN_ASSIGN_OR_RETURN(history.compiled,
-                          codegen::JitKernel::Compile(tir::Lower(without_allocations), codegen::HostTarget()));
+                          codegen::JitKernel::Compile(tir::Lower(without_allocations), BaselineOfHost()));
   }
   const std::vector<Array> buffers = relax::WithOutputs(without_allocations, inputs);
   KILN_RETURN_IF_ERROR(history.compiled->Run(buffers));

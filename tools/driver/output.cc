@@ -33,7 +33,9 @@ constexpr char kHeader[] = R"($0 Link the static library of the same name, and p
 extern "C" {
 #endif
 
-extern const KilnLinkedModel $1;
+// The symbol is unique to this model, so that libraries of the same name do not stand in for each other.
+extern const KilnLinkedModel $2;
+#define $1 $2
 
 #ifdef __cplusplus
 }
@@ -79,12 +81,13 @@ absl::StatusOr<Output> Output::Of(const std::string& path, const CompileOptions&
   } else if (suffix != output.format_.suffix) {
     return Error(options.format.empty() ? "--output: " + path : "--format: " + options.format,
                  " names no kind of output for ", target.triple, "; a shared library ends in ", output.format_.suffix,
-                 output.needs_loader() ? "" : ", a static one in .a", ", and a bundle in .tar");
+                 output.needs_loader() ? "" : ", a static one in .a",
+                 ", and a bundle in .tar. Others need another --target");
   }
   if (!options.name.empty() && output.kind_ != Kind::kStatic) return Error("--name is only for a static library (.a)");
   if (!std::ranges::all_of(options.name, IsOfIdentifier))
     return Error("--name: `", options.name, "` may hold only letters, digits and _");
-  output.symbol_ = "kiln_model_" + (options.name.empty() ? NameOf(path) : options.name);
+  output.name_ = "kiln_model_" + (options.name.empty() ? NameOf(path) : options.name);
   output.separates_weights_ = options.separate_weights || output.kind_ == Kind::kBundle;
   return output;
 }
@@ -117,20 +120,24 @@ absl::StatusOr<std::vector<std::string>> Output::Paths() const {
 }
 
 absl::Status Output::Stage(const codegen::ArtifactParts& parts, StagedFiles& files) const {
-  if (kind_ != Kind::kBundle) {
-    if (separates_weights_) KILN_RETURN_IF_ERROR(StagePack(parts, ffi::DefaultPackPath(path_), files));
-    if (kind_ == Kind::kStatic)
-      KILN_RETURN_IF_ERROR(files.Add(HeaderPath(), absl::Substitute(kHeader, kHeaderStart, symbol_)));
-    if (needs_loader()) KILN_RETURN_IF_ERROR(files.Add(LoaderPath(), JavaScriptLoader()));
+  using Draft = StagedFiles::Draft;
+  if (kind_ == Kind::kBundle) {
+    return files.Add(path_, StagedFiles::Mode::kData, [&](const Draft& draft) { return WriteBundle(parts, draft); });
   }
-  const auto mode = kind_ == Kind::kShared ? StagedFiles::Mode::kExecutable : StagedFiles::Mode::kData;
-  return files.Add(path_, mode, [&](const StagedFiles::Draft& draft) { return WriteArtifact(parts, draft); });
+  if (separates_weights_) KILN_RETURN_IF_ERROR(StagePack(parts, ffi::DefaultPackPath(path_), files));
+  if (is_static()) return StageStaticLibrary(parts, files);
+  if (needs_loader()) KILN_RETURN_IF_ERROR(files.Add(LoaderPath(), JavaScriptLoader()));
+  return files.Add(path_, StagedFiles::Mode::kExecutable,
+                   [&](const Draft& draft) { return format_.link(parts, draft.folder(), Appender(draft)); });
 }
 
-absl::Status Output::WriteArtifact(const codegen::ArtifactParts& parts, const StagedFiles::Draft& draft) const {
-  if (kind_ == Kind::kBundle) return WriteBundle(parts, draft);
-  if (kind_ == Kind::kStatic) return codegen::WriteStaticLibrary(parts, symbol_, Appender(draft));
-  return format_.link(parts, draft.folder(), Appender(draft));
+absl::Status Output::StageStaticLibrary(const codegen::ArtifactParts& parts, StagedFiles& files) const {
+  std::string symbol;
+  KILN_RETURN_IF_ERROR(files.Add(path_, StagedFiles::Mode::kData, [&](const StagedFiles::Draft& draft) -> absl::Status {
+    KILN_ASSIGN_OR_RETURN(symbol, codegen::WriteStaticLibrary(parts, name_, Appender(draft)));
+    return absl::OkStatus();
+  }));
+  return files.Add(HeaderPath(), absl::Substitute(kHeader, kHeaderStart, name_, symbol));
 }
 
 // Unpacked, it is what compiling to a shared library with separate weights leaves.

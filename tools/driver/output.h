@@ -19,7 +19,7 @@ class Output {
   static absl::StatusOr<Output> Of(const std::string& path, const CompileOptions& options, const Target& target);
 
   bool separates_weights() const { return separates_weights_; }
-  std::string symbol_prefix() const { return kind_ == Kind::kStatic ? symbol_ + "." : ""; }
+  bool is_static() const { return kind_ == Kind::kStatic; }
 
   // The user named only the first. So this fails if another would replace a file that Kiln did not write.
   absl::StatusOr<std::vector<std::string>> Paths() const;
@@ -39,13 +39,13 @@ class Output {
   bool needs_loader() const;
   std::string HeaderPath() const;
   std::string LoaderPath() const;
-  absl::Status WriteArtifact(const codegen::ArtifactParts& parts, const StagedFiles::Draft& draft) const;
+  absl::Status StageStaticLibrary(const codegen::ArtifactParts& parts, StagedFiles& files) const;
   absl::Status WriteBundle(const codegen::ArtifactParts& parts, const StagedFiles::Draft& draft) const;
 
   std::string path_;
   Kind kind_ = Kind::kShared;
   codegen::LibraryFormat format_ = {};
-  std::string symbol_;
+  std::string name_;  // As a static library's header has it.
   bool separates_weights_ = false;
 };
 

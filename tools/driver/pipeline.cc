@@ -31,10 +31,11 @@ Pass Required(Pass pass) {
 }
 
 // `legalize` finds nothing left to do unless `fuse` is disabled.
-std::vector<Pass> LegalizationPasses() {
+std::vector<Pass> LegalizationPasses(relax::Literals literals) {
   return {
-      {"fuse", [](Module module) { return relax::LegalizeModule(std::move(module), relax::Fusion::kOn); }},
-      Required({"legalize", [](Module module) { return LegalizeModule(std::move(module), relax::Fusion::kOff); }}),
+      {"fuse", [=](Module module) { return LegalizeModule(std::move(module), relax::Fusion::kOn, literals); }},
+      Required({"legalize",
+                [=](Module module) { return LegalizeModule(std::move(module), relax::Fusion::kOff, literals); }}),
   };
 }
 
@@ -75,12 +76,12 @@ std::vector<Pass> LoweringPasses(relax::WeightLayout* weights) {
 
 }  // namespace
 
-Pipeline MakePipeline(const Target& target, bool strict_math, relax::Evaluator& evaluator,
-                      relax::WeightLayout* weights) {
-  return {Needing(NoMemoryPlan, Sequence("optimization", relax::OptimizationPasses(evaluator, strict_math))),
-          Needing(NoMemoryPlan, Sequence("legalization", LegalizationPasses())),
+Pipeline MakePipeline(const Target& target, relax::Evaluator& evaluator, const PipelineOptions& options) {
+  const relax::Literals literals = options.separates_weights ? relax::Literals::kSpareWeights : relax::Literals::kAll;
+  return {Needing(NoMemoryPlan, Sequence("optimization", relax::OptimizationPasses(evaluator, options.strict_math))),
+          Needing(NoMemoryPlan, Sequence("legalization", LegalizationPasses(literals))),
           Needing(NoMemoryPlan, Sequence("scheduling", SchedulingPasses(target, evaluator))),
-          Sequence("lowering", LoweringPasses(weights))};
+          Sequence("lowering", LoweringPasses(options.weights))};
 }
 
 std::vector<Dialect> Dialects() { return {tir::KernelDialect(), relax::GraphDialect()}; }

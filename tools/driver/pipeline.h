@@ -23,9 +23,14 @@ struct Pipeline {
   std::vector<Pass> All() const { return {optimize, legalize, schedule, lower}; }
 };
 
-// `evaluator` must outlive the passes, and so must `weights`, if modules are to share theirs.
-Pipeline MakePipeline(const Target& target, bool strict_math, relax::Evaluator& evaluator,
-                      relax::WeightLayout* weights = nullptr);
+struct PipelineOptions {
+  bool strict_math = false;
+  bool separates_weights = false;
+  relax::WeightLayout* weights = nullptr;  // For modules that are to share theirs.
+};
+
+// `evaluator` and the options' `weights` must outlive the passes.
+Pipeline MakePipeline(const Target& target, relax::Evaluator& evaluator, const PipelineOptions& options = {});
 
 // For all that a module holds at any stage.
 std::vector<Dialect> Dialects();

@@ -185,7 +185,7 @@ class RoundTrip final : public Instrument {
 
 ::testing::AssertionResult ReadsBackAfterEveryPass(Module module) {
   CompilingEvaluator evaluator;
-  const Pipeline pipeline = MakePipeline(codegen::HostTarget(), /*strict_math=*/false, evaluator);
+  const Pipeline pipeline = MakePipeline(codegen::HostTarget(), evaluator);
   RoundTrip round_trip;
   absl::Status status = RoundTrip::Check(module);
   if (status.ok()) status = RunPass(kiln::Sequence("all", pipeline.All()), std::move(module), {&round_trip}).status();

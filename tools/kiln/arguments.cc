@@ -217,7 +217,8 @@ std::variant<Command, int> ParseArguments(int argc, char** argv) {
   AddPackWeights(app, pack_weights, chosen);
   AddCompare(app, compare, chosen);
   AddOpt(app, opt, chosen);
-  app.add_subcommand("tvmc", "Take a compile or run command line of TVM's tvmc");  // main hands these over unparsed.
+  // Only for help and completion: main hands these over unparsed.
+  app.add_subcommand("tvmc", "Take a command line of TVM's tvmc")->add_option("COMMAND")->option_text("compile|run");
   std::string shell;
   app.add_subcommand("completion", "Print a script that completes kiln's commands in a shell")
       ->add_option("SHELL", shell, "bash, zsh or fish")

@@ -62,8 +62,19 @@ def test_other_weights_serve_the_same_code(options) -> None:
     assert_computes("old.onnx", "model.so")
     succeed("pack-weights", "model.so", save("new.onnx", seed=1), "-o", "new.weights")
     assert_computes("new.onnx", "model.so", "--weights", "new.weights")
-    pathlib.Path("new.weights").rename("model.weights")
+    pathlib.Path("new.weights").rename("model.so.weights")
     assert_computes("new.onnx", "model.so")
+
+
+def test_a_lone_bias_or_slope_is_a_weight_too() -> None:
+    text = """g (float[n, 96, 6, 6] x) => (float[n, 1] y) <float[1] slope = {%s}, float[1] bias = {%s}> {
+        a = PRelu(x, slope)  b = Flatten(a)  c = ReduceMean<axes = [1]>(b)  w = Constant<value = float[1, 1] {%s}>()
+        y = Gemm(c, w, bias) }"""
+    for name, values in [("old.onnx", (0.25, 0.5, 3)), ("new.onnx", (0.3, -2, 4))]:
+        onnx.save(onnx.parser.parse_model('<ir_version: 9, opset_import: ["": 17]>' + text % values), name)
+    succeed("compile", "old.onnx", "-o", "model.tar")
+    succeed("pack-weights", "model.tar", "new.onnx", "-o", "new.weights")
+    assert_computes("new.onnx", "model.tar", "--weights", "new.weights")
 
 
 def test_refuses_weights_that_need_other_code() -> None:
@@ -72,32 +83,32 @@ def test_refuses_weights_that_need_other_code() -> None:
     save("new.onnx", factor=0.25, graph=GRAPH.replace("Mul(c, factor)", "Max(c, factor)"))
     assert "new.onnx does not fit the artifact: it needs other code" in fail(*pack)
     succeed("compile", "new.onnx", "--separate-weights", "-o", "other.so")
-    assert "made for another artifact" in fail("run", "model.so", "--weights", "other.weights")
+    assert "made for another artifact" in fail("run", "model.so", "--weights", "other.so.weights")
     save("new.onnx", factor=0.75, graph=GRAPH.replace("Mul(c, factor)", "Max(c, factor)"))
-    assert "a constant of one element" in fail("pack-weights", "other.so", "new.onnx", "-o", "new.weights")
+    assert "constant of one element" in fail("pack-weights", "other.so", "new.onnx", "-o", "new.weights")
     save("new.onnx", graph=GRAPH.replace("[n,", "[2,"))
     assert "it is (x: float32[2, 96, 6, 6])" in fail(*pack)
     assert not pathlib.Path("new.weights").exists()
 
     succeed("compile", "old.onnx", "-o", "model.so")
     assert "holds its own weights" in fail(*pack)
-    assert "holds its own weights" in fail("run", "model.so", "--weights", "other.weights")
+    assert "holds its own weights" in fail("run", "model.so", "--weights", "other.so.weights")
 
 
 def test_notices_a_pack_that_is_missing_or_damaged() -> None:
     succeed("compile", save("model.onnx"), "--separate-weights")
-    pack = pathlib.Path("model.weights")
+    pack = pathlib.Path("model.so.weights")
     contents = bytearray(pack.read_bytes())
     contents[5000] ^= 1
     pack.write_bytes(contents)
     assert "fail the checksum" in fail("run", "model.so")
     pack.unlink()
-    assert "model.weights: No such file" in fail("run", "model.so")
+    assert "model.so.weights: No such file" in fail("run", "model.so")
 
 
 @pytest.mark.parametrize(
     ("options", "other"),
-    [(["--separate-weights"], "model.weights"), (["-f", "a"], "model.h"), (["--target", "wasm32"], "kiln.mjs")],
+    [(["--separate-weights"], "model.so.weights"), (["-f", "a"], "model.h"), (["--target", "wasm32"], "kiln.mjs")],
 )
 def test_replaces_only_its_own_files_beside_the_output(options, other) -> None:
     model = save_graph("g (float[2] x) => (float[2] y) { y = Neg(x) }")
@@ -113,7 +124,7 @@ def test_a_bundle_runs_packed_or_unpacked() -> None:
     succeed("compile", save("model.onnx"), "-o", "model.tar")
     assert_computes("model.onnx", "model.tar")
     with tarfile.open("model.tar") as bundle:
-        assert bundle.getnames() == ["model.so", "model.weights"]
+        assert bundle.getnames() == ["model.so", "model.so.weights"]
         bundle.extractall("unpacked", filter="data")
     assert_computes("model.onnx", "unpacked/model.so")
     with tarfile.open("again.tar", "w") as bundle:

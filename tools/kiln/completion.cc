@@ -56,7 +56,7 @@ void AddBashCases(const Syntax& command, std::string_view name, std::string& cas
   std::vector<std::string> operands =
       command.operands.empty() ? std::vector<std::string>() : command.operands[0].choices;
   for (const Syntax& inner : command.commands) operands.push_back(inner.name);
-  if (!operands.empty()) add(absl::StrCat(name, " "), "*", operands);
+  if (!operands.empty()) add(absl::StrCat(name, " ", name.empty() ? "" : absl::StrCat(name, " ")), "*", operands);
 }
 
 std::string Bash(const Syntax& program) {
@@ -93,7 +93,8 @@ std::string Fish(const Syntax& program) {
   for (const Syntax& command : program.commands) {
     absl::StrAppend(&script, "complete -c kiln -f -n __fish_use_subcommand -a ", command.name, " -d ",
                     Quoted(command.help), "\n");
-    const std::string start = absl::StrCat("complete -c kiln -n '__fish_seen_subcommand_from ", command.name, "'");
+    const std::string start =
+        absl::StrCat("complete -c kiln -n 'contains -- ", command.name, " (commandline -opc)[2]'");
     for (const Syntax::Option& option : command.options) {
       script += start;
       for (const std::string& name : option.names)

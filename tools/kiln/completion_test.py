@@ -16,6 +16,8 @@ from tools.kiln.testing import fail, succeed
         ("run --fill-mode ", ["zeros", "ones", "random"]),
         ("run --json --fill-mode o", ["ones"]),
         ("completion z", ["zsh"]),
+        ("tvmc r", ["run"]),
+        ("tvmc run r", []),
         ("compile mod", []),
     ],
 )

@@ -17,7 +17,8 @@ def artifact(tmp_path, monkeypatch) -> None:
     succeed(
         "compile",
         save_graph(
-            "g (float[n, 3] a, float[n, 3] b) => (float[n, 3] sum, bool[n, 3] less) { sum = Add(a, b) less = Less(a, b) }"
+            "g (float[n, 3] a, float[n, 3] b) => (float[n, 3] sum, bool[n, 3] less)"
+            "{ sum = Add(a, b) less = Less(a, b) }"
         ),
     )
 

@@ -28,6 +28,7 @@ struct Option {
   std::string Options::* text = nullptr;
   int Options::* count = nullptr;
   bool Options::* flag = nullptr;
+  int most = 0;  // Of a count.
 };
 
 constexpr Option kOptions[] = {
@@ -38,15 +39,13 @@ constexpr Option kOptions[] = {
     {"--fill-mode", &Options::fill_mode},
     {"--weights", &Options::weights},
     {"--entry", &Options::entry},
-    {.name = "--threads", .count = &Options::threads},
-    {.name = "--repeat", .count = &Options::repeat},
+    {.name = "--threads", .count = &Options::threads, .most = 4096},
+    {.name = "--repeat", .count = &Options::repeat, .most = 10'000'000},
     {.name = "--print-time", .flag = &Options::prints_time},
     {.name = "-h", .flag = &Options::wants_help},
     {.name = "--help", .flag = &Options::wants_help},
     {.name = "--version", .flag = &Options::wants_version},
 };
-
-constexpr int kMostCount = 10'000'000;
 
 ffi::Error Complaint(std::string text) { return {kKilnUsageError, std::move(text)}; }
 
@@ -58,8 +57,8 @@ ffi::MaybeError Set(const Option& option, std::string_view value, Options& optio
   }
   int& count = options.*option.count = 0;
   const char* end = value.data() + value.size();
-  if (std::from_chars(value.data(), end, count).ptr == end && count > 0 && count <= kMostCount) return std::nullopt;
-  return Complaint(std::string(option.name) + " takes a number from 1 to " + std::to_string(kMostCount));
+  if (std::from_chars(value.data(), end, count).ptr == end && count > 0 && count <= option.most) return std::nullopt;
+  return Complaint(std::string(option.name) + " takes a number from 1 to " + std::to_string(option.most));
 }
 
 ffi::MaybeError Check(const Options& options) {

@@ -56,6 +56,7 @@ release(
     folders = {
         "KilnConfig.cmake": "lib/cmake/Kiln",
         "KilnConfigVersion.cmake.in": "lib/cmake/Kiln",
+        "README.md": ".",
         "kiln.pc.in": "lib/pkgconfig",
         ":bash_completion": "share/bash-completion/completions",
         ":fish_completion": "share/fish/vendor_completions.d",
@@ -69,6 +70,6 @@ release(
         "//third_party:dlpack_header": "include/dlpack",
         "//tools/kiln_run:kiln-run": "bin",
     } | {cpu: "lib/%s-linux-gnu" % cpu for cpu in CROSS_CPUS},
-    licenses = "//third_party:licenses",
+    notices = "//third_party:licenses",
     visibility = ["//:tools_users"],
 )

@@ -23,20 +23,22 @@ set_target_properties(Kiln::runtime_static PROPERTIES
 add_executable(Kiln::compiler IMPORTED)
 set_target_properties(Kiln::compiler PROPERTIES IMPORTED_LOCATION "${_kiln_root}/bin/kiln")
 
-# kiln_add_model(NAME MODEL TARGET T [OPTIONS ...]) makes the library NAME, whose NAME.h declares kiln_model_NAME.
+# kiln_add_model(NAME MODEL TARGET T [OPTIONS ...] [DEPENDS ...]) makes the library NAME, whose NAME.h declares kiln_model_NAME.
+# DEPENDS lists what else the compiler reads. External data that is named as MODEL.data or MODEL_data is found by itself.
 function(kiln_add_model name model)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "TARGET" "OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "TARGET" "OPTIONS;DEPENDS")
   if(NOT arg_TARGET OR arg_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "expected kiln_add_model(NAME MODEL TARGET T [OPTIONS ...])")
+    message(FATAL_ERROR "expected kiln_add_model(NAME MODEL TARGET T [OPTIONS ...] [DEPENDS ...])")
   endif()
   get_filename_component(model "${model}" ABSOLUTE)
+  file(GLOB external_data CONFIGURE_DEPENDS "${model}?data*")
   string(MAKE_C_IDENTIFIER "${name}" identifier)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.kiln")
   file(MAKE_DIRECTORY "${folder}")
   add_custom_command(
     OUTPUT "${folder}/${name}.a" "${folder}/${name}.h"
     COMMAND Kiln::compiler compile "${model}" --target "${arg_TARGET}" --name "${identifier}" -o "${folder}/${name}.a" ${arg_OPTIONS}
-    DEPENDS "${model}" Kiln::compiler
+    DEPENDS "${model}" ${external_data} ${arg_DEPENDS} Kiln::compiler
     VERBATIM)
   add_custom_target(${name}_compile DEPENDS "${folder}/${name}.a")
   add_library(${name} INTERFACE)

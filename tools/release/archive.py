@@ -24,7 +24,7 @@ def add(archive: tarfile.TarFile, place: str, source: pathlib.Path, version: str
     contents = source.read_bytes()
     if place.endswith(".in"):
         contents = contents.replace(b"@VERSION@", version.encode())
-    member = tarfile.TarInfo(f"kiln-{version}/{place.removesuffix('.in')}")
+    member = tarfile.TarInfo(str(pathlib.PurePosixPath(f"kiln-{version}", place.removesuffix(".in"))))
     member.size = len(contents)
     member.mode = 0o755 if contents.startswith(b"\x7fELF") else 0o644
     archive.addfile(member, io.BytesIO(contents))

@@ -8,7 +8,7 @@ def _release_impl(ctx):
     for file in _runfiles(ctx.attr.compiler):
         if ".so" in file.basename:
             places["lib/kiln/" + file.basename] = file
-    for file in ctx.files.licenses:
+    for file in ctx.files.notices:
         places["share/licenses/" + file.path.split("/licenses/", 1)[1]] = file
     for target, folder in ctx.attr.folders.items():
         for file in target.files.to_list():
@@ -30,7 +30,7 @@ release = rule(
     attrs = {
         "compiler": attr.label(mandatory = True, executable = True, cfg = "target"),
         "folders": attr.label_keyed_string_dict(allow_files = True, doc = "Where each target's files go."),
-        "licenses": attr.label(mandatory = True),
+        "notices": attr.label(mandatory = True),
         "out": attr.output(mandatory = True),
         "_environment": attr.label(default = "@python_env//:environment"),
         "_python": attr.label(default = "@python_env//:python", allow_single_file = True),

@@ -52,12 +52,12 @@ def kiln_model(name, src, target, input_shapes = "", separate_weights = False, d
       src: an ONNX file or a script.
       target: as for `kiln compile`, but it must name its CPUs. It may be a `select`.
       input_shapes: as for `kiln compile`.
-      separate_weights: whether the weights go to NAME.weights, in the runfiles, instead of into the library.
+      separate_weights: whether the weights go to NAME.a.weights, in the runfiles, instead of into the library.
       data: other files that the compiler reads, such as the model's external data.
       options: more for `kiln compile`. `$(location)` finds what is in `data`.
       **attrs: those that all rules have, such as `visibility`.
     """
-    weights = name + ".weights" if separate_weights else None
+    weights = name + ".a.weights" if separate_weights else None
     _compile_model(
         name = name + "_compile",
         src = src,

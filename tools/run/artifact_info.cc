@@ -19,19 +19,20 @@ bool IsArtifact(const std::filesystem::path& path) {
 absl::StatusOr<ArtifactInfo> ReadArtifactInfo(const std::filesystem::path& path) {
   const ffi::Result<runtime::MappedFile> file = runtime::MappedFile::Open(path);
   if (!file.ok()) return Error("cannot read ", path.string(), ": ", file.error().message);
-  const ffi::Bundle bundle = ffi::Unbundle(file->bytes());
-  ffi::Result<ffi::Payload> payload = ffi::ParseArtifactAndWeights(bundle.library);
+  const ffi::Result<ffi::Bundle> bundle = ffi::Unbundle(file->bytes());
+  if (!bundle.ok()) return Error("cannot read ", path.string(), ": ", bundle.error().message);
+  ffi::Result<ffi::Payload> payload = ffi::ParseArtifactAndWeights(bundle->library);
   if (!payload.ok()) {
-    if (const auto kind = relax::DescribeForeignBytes(bundle.library)) {
+    if (const auto kind = relax::DescribeForeignBytes(bundle->library)) {
       return Error(path.string(), " is not a Kiln artifact: it is ", *kind);
     }
     return Error("cannot read ", path.string(), ": ", payload.error().message);
   }
-  if (bundle.pack && payload->metadata.separate_weights) {
-    const auto weights = ffi::ParsePackAndWeights(*bundle.pack, *payload->metadata.separate_weights);
+  if (bundle->pack && payload->metadata.separate_weights) {
+    const auto weights = ffi::ParsePackAndWeights(*bundle->pack, *payload->metadata.separate_weights);
     if (!weights.ok()) return Error("cannot read ", path.string(), ": ", weights.error().message);
   }
-  return ArtifactInfo{std::move(payload->metadata), std::ssize(file->bytes()), bundle.pack.has_value()};
+  return ArtifactInfo{std::move(payload->metadata), std::ssize(file->bytes()), bundle->pack.has_value()};
 }
 
 absl::Status CheckPackIsIntact(const std::filesystem::path& path, const ffi::SeparateWeights& wanted) {

@@ -30,8 +30,14 @@ Target Cpu(int vector_bytes, int vector_registers, int64_t l2_bytes) {
 
 Target Avx512() { return Cpu(64, 32, 1 << 20); }
 
+Target LowestOfSeveralLevels() {
+  Target target = Cpu(16, 16, 256 << 10);
+  target.model.panel_bytes = 128;
+  return target;
+}
+
 // The last has a cache so small that test-sized kernels are cut into blocks.
-std::vector<Target> Targets() { return {Avx512(), Cpu(32, 16, 256 << 10), Cpu(16, 32, 512)}; }
+std::vector<Target> Targets() { return {Avx512(), Cpu(32, 16, 256 << 10), Cpu(16, 32, 512), LowestOfSeveralLevels()}; }
 
 Buffer Input(const Shape& shape) { return {"x", kFloat32, shape}; }
 Buffer Weight(const Shape& shape) { return {"w", kFloat32, shape, Scope::kConstant}; }
@@ -225,6 +231,15 @@ TEST(CpuRules, DensePacksWeightsAndFusesItsEpilogue) {
   EXPECT_EQ(CountAllocations(scheduled, Scope::kGlobal), 0);
   EXPECT_EQ(CountLoops(scheduled, LoopKind::kParallel), 1);
   EXPECT_THAT(Print(scheduled), testing::HasSubstr("prefetch"));
+}
+
+TEST(CpuRules, DensePrefetchesOnlyRowsThatAreTooManyForTheCache) {
+  const auto prefetches = [](int64_t rows) {
+    int count = 0;
+    Walk(ScheduleForCpu(Dense(rows, 256, 64), Avx512()).body, [&](const Stmt& stmt) { count += stmt.Is<Prefetch>(); });
+    return count;
+  };
+  EXPECT_EQ(prefetches(100'000), prefetches(1000) + 2) << "one for the input and one for the result";
 }
 
 TEST(CpuRules, Convolution) {

@@ -74,7 +74,7 @@ absl::StatusOr<Target> ResolveRunnableTarget(const std::string& text) {
   needs.target = text;
   needs.triple = target.triple;
   needs.cpu_features = target.required_features;
-  if (const ffi::MaybeError error = runtime::CheckRunsHere(needs)) return Error(error->message);
+  if (const ffi::Result<size_t> level = runtime::ChooseLevel(needs); !level.ok()) return Error(level.error().message);
   return target;
 }
 

@@ -71,7 +71,8 @@ def race(kiln: Kiln, peers: list[OnnxRuntime], count: int, options: argparse.Nam
     rates = [statistics.median(turn.requests_per_second for turn in turns) for turns in zip(*rounds, strict=True)]
     tails = [statistics.median(turn.p99_ms for turn in turns) for turns in zip(*rounds, strict=True)]
     rate, tail = max(rates[1:]), min(tails[1:])
-    return f"| {count} | {rates[0]:.0f} | {rate:.0f} | {rates[0] / rate:.2f} | {tails[0]:.1f} | {tail:.1f} | {tail / tails[0]:.2f} |"
+    throughput = f"{rates[0]:.0f} | {rate:.0f} | {rates[0] / rate:.2f}"
+    return f"| {count} | {throughput} | {tails[0]:.1f} | {tail:.1f} | {tail / tails[0]:.2f} |"
 
 
 def main() -> None:

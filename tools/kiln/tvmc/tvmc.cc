@@ -5,6 +5,7 @@
 #include <new>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "ir/node/status.h"
 #include "tools/kiln/tvmc/subcommands.h"
 #include "tools/kiln/version.h"
@@ -16,7 +17,8 @@ constexpr int kExitNoSubcommand = 1;
 constexpr int kExitBadArguments = 2;
 constexpr int kExitHandledError = 4;
 
-constexpr char kUsage[] = "usage: kiln tvmc [-h] [-v] [--version] {compile,run} FILE [OPTIONS]\n";
+constexpr char kUsage[] =
+    "usage: kiln tvmc [-h] [-v] [--version] {compile,run} FILE [OPTIONS]\n       kiln tvmc {compile,run} --help\n";
 
 std::vector<Flag> GlobalFlags() {
   return {
@@ -30,8 +32,10 @@ std::vector<Flag> GlobalFlags() {
 std::string Help(const std::vector<Flag>& flags) {
   std::string text = absl::StrCat(kUsage, "\noptions:\n");
   for (const Flag& flag : flags) {
-    absl::StrAppend(&text, "  ", flag.short_name, flag.short_name.empty() ? "" : ", ", flag.name,
-                    flag.name.ends_with('-') ? "*" : "", flag.takes == Takes::kNothing ? "" : " VALUE");
+    absl::StrAppend(
+        &text, "  ", flag.short_name, flag.short_name.empty() ? "" : ", ", flag.name,
+        flag.name.ends_with('-') ? "*" : "", flag.takes == Takes::kNothing ? "" : " ",
+        flag.takes == Takes::kNothing || !flag.choices.empty() ? absl::StrJoin(flag.choices, "|") : "VALUE");
     if (flag.support != Support::kHonoured) {
       absl::StrAppend(&text, flag.support == Support::kNeedless ? "  (ignored: " : "  (refused: ", flag.remark, ")");
     }

@@ -13,7 +13,8 @@ from tools.kiln.testing import kiln, save_graph, succeed
 def model(tmp_path, monkeypatch) -> None:
     monkeypatch.chdir(tmp_path)
     save_graph(
-        "g (float[b, 3] data, float[b, 3] more) => (float[b, 3] negated, float[b, 3] sum) { negated = Neg(data) sum = Add(data, more) }"
+        "g (float[b, 3] data, float[b, 3] more) => (float[b, 3] negated, float[b, 3] sum)"
+        "{ negated = Neg(data) sum = Add(data, more) }"
     )
 
 
