@@ -82,4 +82,5 @@ exports_files([
     ".clang-tidy",
     "README.md",
     "bazelw",
+    "pyproject.toml",
 ])

@@ -2,6 +2,11 @@ load("//runtime/standalone:standalone.bzl", "standalone_binary", "standalone_obj
 load("//third_party/bazel:configurations.bzl", "sanitized_tests")
 load("//third_party/bazel:rules.bzl", "kiln_library", "kiln_test")
 
+exports_files(
+    ["kiln_runtime.h"],
+    visibility = ["//:tools_users"],
+)
+
 # For Kiln's own tools, which have a C++ library anyway.
 kiln_library(
     name = "runtime",

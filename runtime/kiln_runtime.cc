@@ -275,6 +275,14 @@ const KilnAny* KilnSessionResultValue(const KilnSession* session, int32_t index)
   return session->session.result(index);
 }
 
+KilnStatus KilnSessionTakeResult(KilnSession* session, int32_t index, DLManagedTensorVersioned** tensor) {
+  if (tensor != nullptr) *tensor = nullptr;
+  if (session == nullptr || tensor == nullptr) return runtime::Misuse("KilnSessionTakeResult got a null argument");
+  if (session->allocator.allocate != nullptr) return runtime::Misuse("a session with an allocator keeps its results");
+  if (KilnSessionResult(session, index) != nullptr) *tensor = session->session.TakeResult(index);
+  return *tensor != nullptr ? 0 : runtime::Misuse("the session holds no tensor as result " + std::to_string(index));
+}
+
 void KilnSessionSetProfiling(KilnSession* session, int32_t enabled) {
   if (session) session->session.SetProfiling(enabled != 0);
 }

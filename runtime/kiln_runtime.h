@@ -133,6 +133,10 @@ KilnStatus KilnSessionRunValues(KilnSession* session, const KilnAny* inputs, int
 const DLTensor* KilnSessionResult(const KilnSession* session, int32_t index);
 const KilnAny* KilnSessionResultValue(const KilnSession* session, int32_t index);
 
+// Makes a tensor that the last run put in the session's memory the caller's, without a copy. It lasts until its
+// `deleter` is called, on any thread, and the session's result becomes kKilnNone. Not for a session with an allocator.
+KilnStatus KilnSessionTakeResult(KilnSession* session, int32_t index, DLManagedTensorVersioned** tensor);
+
 // The totals of one place in the entry that calls a kernel. In a branch or a loop, `count` need not be that of the
 // runs.
 typedef struct {

@@ -57,6 +57,7 @@ Span Source::SpanOfLine(int line) const {
 }
 
 absl::Status Source::Diagnose(Span span, std::string_view message) const {
+  if (name_.empty()) return Error(message);  // The text is a program's, and would tell its user nothing.
   const int number = LineOf(span);
   const size_t start = line_starts_[number - first_line_];
   const std::string_view line = text().substr(start, text().find_first_of("\r\n", start) - start);

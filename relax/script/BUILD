@@ -8,7 +8,7 @@ kiln_library(
         "dialect.cc",
         "equal.cc",
         "function_names.cc",
-        "function_names.h",
+        "graph_writer.cc",
         "print.cc",
     ] + glob([
         "read/*",
@@ -17,6 +17,8 @@ kiln_library(
     hdrs = [
         "dialect.h",
         "equal.h",
+        "function_names.h",
+        "graph_writer.h",
         "print.h",
     ],
     visibility = ["//:relax_users"],

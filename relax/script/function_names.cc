@@ -44,6 +44,11 @@ std::string_view ScriptNameOf(Fn fn, DType operands) {
   return NameOf(fn);
 }
 
+std::string_view ScriptNameOf(const Binding& binding) {
+  const auto* elementwise = binding.op.As<Elementwise>();
+  return elementwise != nullptr ? ScriptNameOf(elementwise->fn, binding.inputs[0].dtype()) : binding.op.name();
+}
+
 std::optional<Fn> FnCalled(std::string_view name) {
   for (const Renamed& row : kRenamed) {
     if (row.name == name) return row.fn;

@@ -262,22 +262,19 @@ class Printer {
     if (const auto* call = op.As<CallPacked>()) {
       return KernelCallText(binding, Text(call->function), call->scalars, call->outputs);
     }
-    std::string_view name = op.name();
     Texts arguments = Names(binding.inputs);
     if (op.Is<Concat>()) arguments = {Tuple(arguments)};
-    if (const auto* elementwise = op.As<Elementwise>()) {
-      name = ScriptNameOf(elementwise->fn, binding.inputs[0].dtype());
-    } else if (const auto* check = op.As<Check>()) {
+    if (const auto* check = op.As<Check>()) {
       arguments = {Text(check->condition), "format=" + Text(check->message)};
       if (!check->details.empty()) arguments.insert(arguments.begin() + 1, Text(check->details));
     } else if (const auto* reshape = op.As<Reshape>()) {
       arguments.push_back(absl::StrCat("R.shape(", Text(reshape->shape), ")"));
     } else if (op.Is<MatchCast>()) {
       arguments.push_back(Text(binding.outputs[0].type()));
-    } else {
+    } else if (!op.Is<Elementwise>()) {
       AddKeywords(op, arguments);
     }
-    return absl::StrCat("R.", name, "(", Join(arguments), ")");
+    return absl::StrCat("R.", ScriptNameOf(binding), "(", Join(arguments), ")");
   }
 
   // Defaults are left out, but for what a reader would miss: an axis, and the word that says what the operator does.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "ffi/value.h"
@@ -31,6 +32,12 @@ class HeldValue {
 
   // What it points to lasts until this value is changed or moved.
   KilnAny Publish();
+
+  // Gives up the memory of a tensor that MakeTensor made, and becomes none.
+  Buffer TakeElements() {
+    value_ = {};
+    return std::move(buffer_);
+  }
 
   // Whether an argument lies in memory that this value owns.
   bool Backs(const ArgumentMemory& arguments) const;

@@ -23,6 +23,11 @@ bool IsTensorOfRank(const ValueType& type, size_t rank) {
   return type.kind == kKilnTensorType && (!type.dims || type.dims->size() == rank);
 }
 
+struct TakenTensor : DLManagedTensorVersioned {
+  std::vector<int64_t> shape_and_strides;
+  Buffer elements;
+};
+
 }  // namespace
 
 MaybeError Outputs::Start(std::span<const KilnAny> buffers, const ArgumentMemory& arguments) {
@@ -98,6 +103,27 @@ MaybeError Outputs::Finish() {
     if (slot.result.kind == kKilnNone) slot.result = slot.own.Publish();
   }
   return std::nullopt;
+}
+
+DLManagedTensorVersioned* Outputs::Take(size_t index) {
+  Slot& slot = slots_[index];
+  if (slot.result.kind != kKilnTensor || slot.buffer.Publish().kind != kKilnNone) return nullptr;
+  auto* taken = new TakenTensor();
+  taken->version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
+  taken->deleter = [](DLManagedTensorVersioned* self) { delete static_cast<TakenTensor*>(self); };
+  DLTensor& tensor = taken->dl_tensor = *slot.result.tensor;
+  const int64_t* shape = tensor.shape;
+  taken->shape_and_strides.resize(2 * tensor.ndim);
+  tensor.shape = taken->shape_and_strides.data();
+  tensor.strides = tensor.shape + tensor.ndim;
+  uint64_t stride = 1;  // The other extents of an empty tensor may overflow it.
+  for (int32_t axis = tensor.ndim - 1; axis >= 0; --axis) {
+    tensor.strides[axis] = static_cast<int64_t>(stride);
+    stride *= tensor.shape[axis] = shape[axis];
+  }
+  taken->elements = slot.own.TakeElements();
+  slot.result = {};
+  return taken;
 }
 
 const ValueType* Outputs::PresentType(size_t index) const {

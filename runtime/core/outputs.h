@@ -33,6 +33,9 @@ class Outputs {
   ffi::MaybeError Finish();
   const KilnAny& result(size_t index) const { return slots_[index].result; }
 
+  // Hands over a result, which is none from then on. Null unless it is a tensor in this object's memory.
+  DLManagedTensorVersioned* Take(size_t index);
+
  private:
   struct Slot {
     HeldValue buffer;  // The caller's, or none.

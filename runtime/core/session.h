@@ -51,6 +51,8 @@ class Session : private KilnContext {
   // An output of the last run, or null if that failed. It stays valid until the next run, and may be an input of it.
   const KilnAny* result(size_t index) const { return succeeded_ ? &outputs_.result(index) : nullptr; }
 
+  DLManagedTensorVersioned* TakeResult(size_t index) { return succeeded_ ? outputs_.Take(index) : nullptr; }
+
   const ffi::EntryInfo& info() const { return *entry_.info; }
 
   // Starts or stops timing each kernel call. Starting clears the totals.

@@ -10,7 +10,6 @@
 #include "tir/transform/add_blocks.h"
 
 namespace kiln::tir {
-namespace {
 
 // The two halves of an intrinsic mean what they spell.
 Module WithBlocks(const Module& written) {
@@ -23,8 +22,6 @@ Module WithBlocks(const Module& written) {
   }
   return module;
 }
-
-}  // namespace
 
 absl::StatusOr<Module> ApplyTrace(const Module& module, std::string_view text, std::string_view file_name,
                                   uint64_t seed, std::string* recorded) {

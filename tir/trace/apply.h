@@ -9,6 +9,9 @@
 
 namespace kiln::tir {
 
+// With blocks in the plain loops of its kernels, so that steps can name them.
+Module WithBlocks(const Module& written);
+
 // Schedules the TIR functions of `module` by the text of a trace, as Kiln or TVM prints it or as people write it.
 // An error shows `file_name`, the line and a caret. `seed` drives the sampling steps that have no decision.
 //

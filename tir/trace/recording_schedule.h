@@ -31,6 +31,9 @@ class RecordingSchedule {
   // Runs a trace's text, which may compute with lists of results. An error shows the line.
   absl::Status Run(const script::Source& source);
 
+  // What a result stands for now.
+  absl::StatusOr<Referent> Find(const Result& result) const { return handles_.Find(result); }
+
   const Trace& trace() const { return trace_; }
 
   // The functions that steps have changed are flagged as scheduled, and those that served as intrinsics are left out.

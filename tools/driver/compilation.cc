@@ -1,6 +1,7 @@
 #include "tools/driver/compilation.h"
 
 #include <algorithm>
+#include <iostream>
 #include <iterator>
 #include <utility>
 
@@ -16,6 +17,7 @@ namespace kiln::driver {
 
 Compilation::Compilation(const CompileOptions& options, std::vector<Target> levels, Dumps dumps, const Goal& goal)
     : goal_(goal),
+      prints_progress_(options.print_progress),
       levels_(std::move(levels)),
       recipe_(WriteRecipe(options, levels_)),
       dumps_(std::move(dumps)),
@@ -30,9 +32,12 @@ absl::Status Compilation::CheckPassNames() const { return passes_.CheckOptions(p
 
 absl::StatusOr<codegen::ArtifactParts> Compilation::Run(Importer import) {
   KILN_RETURN_IF_ERROR(CheckPassNames());
+  Announce("importing");
   KILN_ASSIGN_OR_RETURN(Module module, passes_.Timed("import", [&] { return import(evaluator_); }));
+  Announce("optimising");
   KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipelines_.front().optimize, std::move(module)));
   Dump(DumpKind::kRelax, module);
+  Announce("fusing");
   KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipelines_.front().legalize, std::move(module)));
   costs_ = CallCosts(module);
   // The last level gets the module itself, so that each weight is let go as soon as it is packed.
@@ -49,8 +54,10 @@ absl::StatusOr<codegen::ArtifactParts> Compilation::Run(Importer import) {
 }
 
 absl::Status Compilation::AddLevel(size_t index, Module legalized) {
+  Announce("scheduling");
   KILN_ASSIGN_OR_RETURN(Module module, passes_.Run(pipelines_[index].schedule, std::move(legalized)));
   Dump(DumpKind::kTir, module);
+  Announce("lowering");
   KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipelines_[index].lower, std::move(module)));
   const Target& level = levels_[index];
   Describe(level, module);
@@ -88,11 +95,16 @@ void Compilation::Generate(const Target& level, const std::vector<tir::PrimFunc>
   const codegen::CompileOptions options = {.keep_llvm_ir = dumps_.Wants(DumpKind::kLlvm),
                                            .keep_assembly = dumps_.Wants(DumpKind::kAssembly),
                                            .symbol_prefix = symbol_prefix};
+  Announce("generating code");
   codegen::CompiledCode code = passes_.Timed("generate-code", [&] { return codegen::Compile(funcs, level, options); });
   dumps_.Set(DumpKind::kLlvm, std::move(code.llvm_ir));
   dumps_.Set(DumpKind::kAssembly, std::move(code.assembly));
   std::ranges::move(code.objects, std::back_inserter(parts_.objects));
   std::ranges::move(code.entries, std::back_inserter(parts_.entries));
+}
+
+void Compilation::Announce(std::string_view activity) const {
+  if (prints_progress_) std::cerr << absl::StrCat("progress: ", activity, "\n");
 }
 
 void Compilation::Dump(DumpKind kind, const Module& module) {

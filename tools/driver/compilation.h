@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -40,6 +41,9 @@ class Compilation {
   // Call it once.
   absl::StatusOr<codegen::ArtifactParts> Run(Importer import);
 
+  // Tells stderr, if the options ask for progress.
+  void Announce(std::string_view activity) const;
+
   const Dumps& dumps() const { return dumps_; }
   PassRunner& passes() { return passes_; }
 
@@ -50,6 +54,7 @@ class Compilation {
   void Dump(DumpKind kind, const Module& module);
 
   Goal goal_;
+  bool prints_progress_;
   std::vector<Target> levels_;
   std::string recipe_;
   Dumps dumps_;

@@ -38,6 +38,7 @@ absl::Status Compile(Importer import, const std::string& output_path, const Comp
   Compilation compilation(options, std::move(levels), std::move(dumps),
                           {.separates_weights = output.separates_weights(), .joins_other_models = output.is_static()});
   KILN_ASSIGN_OR_RETURN(const codegen::ArtifactParts parts, compilation.Run(import));
+  compilation.Announce("linking");
   StagedFiles files;
   KILN_RETURN_IF_ERROR(compilation.dumps().Stage(output_path, files));
   KILN_RETURN_IF_ERROR(compilation.passes().Timed("link", [&] { return output.Stage(parts, files); }));
@@ -105,9 +106,11 @@ std::string DefaultOutputPath(const std::string& model_path, const CompileOption
 
 std::string DescribeBackEnds() {
   const auto name = [](std::string* out, const codegen::LibraryFormat& format) { out->append(format.name); };
+  const absl::StatusOr<Target> host = codegen::ResolveTarget("llvm");
   return absl::StrCat("back end: llvm ", codegen::LlvmVersion(),
                       "\narchitectures: ", absl::StrJoin(codegen::ArchitectureNames(), " "),
-                      "\nlibrary formats: ", absl::StrJoin(codegen::LibraryFormats(), " ", name));
+                      "\nlibrary formats: ", absl::StrJoin(codegen::LibraryFormats(), " ", name),
+                      "\nthis machine: ", host.ok() ? host->ToStringWithCaches() : "unknown");
 }
 
 absl::Status CompileFile(const std::string& model_path, const std::string& output_path, const CompileOptions& options) {

@@ -26,6 +26,7 @@ struct CompileOptions {
   std::vector<std::string> dump_code;  // Any of relax, tir, ll and asm, written to OUTPUT.relax and so on.
   std::vector<std::string> print_ir_before, print_ir_after, disabled_passes;
   bool print_pass_times = false;
+  bool print_progress = false;
   bool strict_math = false;
   std::string format;  // The output's suffix without its dot, if its name is not to decide.
   std::string name;    // A static library defines `kiln_model_NAME`. By default it follows the output's name.
@@ -42,7 +43,7 @@ absl::Status CheckOptions(const CompileOptions& options, const std::string& outp
 // The model's name with the suffix that the options call for, in the working directory.
 std::string DefaultOutputPath(const std::string& model_path, const CompileOptions& options);
 
-// Lines such as "architectures: x86_64 aarch64".
+// Lines such as "architectures: x86_64 aarch64". The last says what the target `llvm` means on this machine.
 std::string DescribeBackEnds();
 
 // The artifact, the files that go with it and its dumps appear together or not at all. Printed IR and times go to

@@ -96,6 +96,7 @@ absl::StatusOr<std::string> ReadTrace(const std::string& path) {
 absl::StatusOr<Module> Load(const std::string& path, const relax::ImportOptions& options) {
   if (std::filesystem::path(path).extension() != ".onnx") {
     if (!options.custom_ops.empty()) return Error("--custom-op is for ONNX models, but ", path, " is a script");
+    if (!options.input_shapes.empty()) return Error("--input-shapes is for ONNX models, but ", path, " is a script");
     return script::LoadModule(path, Dialects());
   }
   CompilingEvaluator evaluator;

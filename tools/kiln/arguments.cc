@@ -83,6 +83,7 @@ void AddCompile(CLI::App& parent, CompileCommand& command, Command& chosen) {
   AddCodeOptions(app, options);
   AddList(app, "--dump-code", options.dump_code, "Write any of relax, tir, ll, asm and source beside the output");
   AddInstruments(app, options);
+  app.add_flag("--print-progress", options.print_progress, "Print a line as each stage starts");
   app.callback([&] { chosen = command; });
 }
 
@@ -173,6 +174,7 @@ void AddOpt(CLI::App& parent, OptCommand& command, Command& chosen) {
   app.add_option("--seed", options.seed, "For the trace's sampling steps")->needs(trace)->type_name("N");
   CLI::Option* output = app.add_option("-o,--output", command.output, "The default is stdout")->type_name("PATH");
   app.add_flag("--list-passes", command.list_passes, "Print the stages and their passes")->excludes(output);
+  app.add_option("--input-shapes", options.compile.import.input_shapes, "For an ONNX file, as for compile");
   AddCustomOps(app, options.compile.import.custom_ops);
   AddCodeOptions(app, options.compile);
   AddInstruments(app, options.compile);

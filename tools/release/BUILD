@@ -8,6 +8,7 @@ kiln_binary(
     features = ["own_rpath"],
     linkopts = ["-Wl,-rpath,$$ORIGIN/../lib/kiln,--strip-all"],
     pch = None,
+    visibility = ["//tools/python:__subpackages__"],
     deps = ["//tools/kiln:main"],
 )
 

@@ -52,6 +52,15 @@ absl::Status CheckType(const TensorType& type) {
   return absl::OkStatus();
 }
 
+Emitter::Emitter(const Function& original) : builder_(original) {
+  for (const Symbol& symbol : original.symbols) Admit(symbol);
+}
+
+void Emitter::Keep(Binding binding) {
+  for (const Symbol& symbol : binding.symbols) Admit(symbol);
+  NoteIfKnown(blocks_.back().function.bindings.emplace_back(std::move(binding)));
+}
+
 arith::Bounds& Emitter::DeclaredBounds(const std::string& name) {
   return declared_bounds_.try_emplace(name, arith::Bounds{0, std::nullopt}).first->second;
 }

@@ -36,6 +36,12 @@ struct Description {
 
 class Emitter {
  public:
+  Emitter() = default;
+
+  // For a function that has the symbols of `original`, and keeps some of its bindings.
+  explicit Emitter(const Function& original);
+  void Keep(Binding binding);
+
   const arith::Analyzer& analyzer() const { return builder_.analyzer(); }
 
   // What the declared variables of this name will be bounded by.

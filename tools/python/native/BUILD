@@ -1,0 +1,43 @@
+load("//third_party/bazel:rules.bzl", "kiln_binary")
+
+# The extension holds the IRs and the runtime. ONNX and LLVM stay in the `kiln` program, which the package starts.
+[kiln_binary(
+    name = file,
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    additional_linker_inputs = ["exports.lds"],
+    features = ["own_rpath"],
+    linkopts = ["-Wl,--version-script=$(location exports.lds),--strip-all"],
+    linkshared = True,
+    visibility = ["//tools/python:__subpackages__"],
+    deps = [
+        "//ffi",
+        "//ir/expr",
+        "//ir/module",
+        "//ir/node",
+        "//ir/script",
+        "//ir/script:syntax",
+        "//relax/ir",
+        "//relax/op",
+        "//relax/op:table",
+        "//relax/pattern",
+        "//relax/script",
+        "//relax/transform:offload",
+        "//runtime",
+        "//third_party:dlpack",
+        "//tir/analysis:verify",
+        "//tir/ir",
+        "//tir/script",
+        "//tir/script:dialect",
+        "//tir/te",
+        "//tir/trace",
+        "//tools/driver:pipeline",
+        "//tools/files",
+        "@wheel_env//:nanobind_" + abi,
+    ],
+) for abi, file in {
+    "abi3": "_native.abi3.so",
+    "cp311": "_native.cpython-311-x86_64-linux-gnu.so",
+}.items()]
