@@ -80,6 +80,7 @@ standalone_binary(
 kiln_test(
     name = "runtime_test",
     srcs = [
+        "host_call_test.cc",
         "kiln_runtime_test.cc",
         "loading_test.cc",
         "stress_test.cc",

@@ -275,6 +275,10 @@ const KilnAny* KilnSessionResultValue(const KilnSession* session, int32_t index)
   return session->session.result(index);
 }
 
+void KilnSessionSetHostCall(KilnSession* session, KilnHostCall call, void* user) {
+  if (session) session->session.SetHostCall({call, user});
+}
+
 void KilnSessionSetProfiling(KilnSession* session, int32_t enabled) {
   if (session) session->session.SetProfiling(enabled != 0);
 }

@@ -133,6 +133,14 @@ KilnStatus KilnSessionRunValues(KilnSession* session, const KilnAny* inputs, int
 const DLTensor* KilnSessionResult(const KilnSession* session, int32_t index);
 const KilnAny* KilnSessionResultValue(const KilnSession* session, int32_t index);
 
+// Serves the model's calls out, on the thread that called the run. `args` are the inputs, the outputs to fill and then
+// the int64 scalars, and last for this call. `name` keeps its address while the model is loaded. It returns null, or a
+// message that is copied at once and fails the run with kKilnRuntimeError. It must not throw, or use the session.
+typedef const char* (*KilnHostCall)(void* user, const char* name, const KilnAny* args, int32_t count);
+
+// Null removes it. Without one, a call out fails with kKilnUnsupportedError.
+void KilnSessionSetHostCall(KilnSession* session, KilnHostCall call, void* user);
+
 // The totals of one place in the entry that calls a kernel. In a branch or a loop, `count` need not be that of the
 // runs.
 typedef struct {

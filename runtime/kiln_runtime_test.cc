@@ -80,8 +80,8 @@ class Runtime : public testing::Test {
 
 TEST_F(Runtime, AModelDescribesItsEntries) {
   const Model model = Load(path_);
-  ASSERT_EQ(KilnModelEntryCount(model.get()), 4);
-  EXPECT_EQ(KilnModelEntry(model.get(), 4), nullptr);
+  ASSERT_EQ(KilnModelEntryCount(model.get()), 5);
+  EXPECT_EQ(KilnModelEntry(model.get(), 5), nullptr);
   const KilnEntryInfo& main = *KilnModelEntry(model.get(), 0);
   ASSERT_THAT(main, FieldsAre(StrEq("main"), 2, 1, testing::_, testing::_, -1));
   EXPECT_STREQ(main.outputs[0]->name, "y");

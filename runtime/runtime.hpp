@@ -179,6 +179,9 @@ class Session {
     return results;
   }
 
+  // `user` must outlive the runs.
+  void SetHostCall(KilnHostCall call, void* user = nullptr) { KilnSessionSetHostCall(get(), call, user); }
+
   const KilnEntryInfo& entry() const { return *KilnSessionEntry(get()); }
   KilnSession* get() const { return session_.get(); }
 

@@ -34,8 +34,20 @@ TEST(Wrapper, RunsIntoItsOwnMemoryOrTheCallers) {
 TEST(Wrapper, LoadsFromAPathOrFromMemory) {
   const std::string path = kiln::runtime::WriteSampleArtifact("model.so");
   const std::string bytes = kiln::runtime::ReadTestFile(path);
-  EXPECT_EQ(kiln::Model(path.c_str(), {}).entry_count(), 4);
+  EXPECT_EQ(kiln::Model(path.c_str(), {}).entry_count(), 5);
   EXPECT_STREQ(kiln::Model::FromMemory(bytes.data(), bytes.size()).entry(1).name, "range");
+}
+
+TEST(Wrapper, SetsTheHostCall) {
+  kiln::Session session(kiln::Model(kiln::runtime::WriteSampleArtifact("model.so")), {.entry = "relay"});
+  char name[] = "f", message[] = "no";
+  session.SetHostCall([](void* user, const char*, const KilnAny*, int32_t) { return static_cast<const char*>(user); },
+                      message);
+  kiln::runtime::TestTensor<float> x = {{2}, {1, 2}};
+  const DLTensor view = x.view();
+  const KilnAny inputs[] = {{.kind = kKilnHandle, .handle = name}, {.kind = kKilnTensor, .tensor = &view}};
+  EXPECT_EQ(KilnSessionRunValues(session.get(), inputs, 2, nullptr, 0), kKilnRuntimeError);
+  EXPECT_STREQ(KilnLastError(), "`f`: no");
 }
 
 TEST(Wrapper, ThrowsTheKindOfError) {

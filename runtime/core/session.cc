@@ -20,6 +20,15 @@ KilnErrorKind KnownKind(int32_t kind) {
   return kind >= kKilnRuntimeError && kind <= kKilnUsageError ? static_cast<KilnErrorKind>(kind) : kKilnRuntimeError;
 }
 
+// A name may hold a back end's whole code, so messages show the start of its first line.
+std::string ShortName(const char* name) {
+  constexpr size_t kMostBytes = 48;
+  size_t length = 0;
+  while (length < kMostBytes && static_cast<unsigned char>(name[length]) >= ' ') ++length;
+  while (length > 0 && (name[length] & 0xC0) == 0x80) --length;  // Inside a character of UTF-8.
+  return "`" + std::string(name, length) + (name[length] == '\0' ? "`" : "...`");
+}
+
 }  // namespace
 
 Session::Session(const Entry& entry, ThreadPool& pool, const KilnAllocator* allocator)
@@ -60,10 +69,8 @@ void Session::FillContextTable() {
   fail = [](KilnContext* context, int32_t kind, const char* message, const int64_t* values, int32_t count) {
     Of(context).Fail({KnownKind(kind), ffi::FormatMessage(message, {values, values + count})});
   };
-  call = [](KilnContext* context, const char* name, const KilnAny*, int32_t, KilnAny*) {
-    Of(context).Fail(
-        {kKilnUnsupportedError, "the model calls `" + std::string(name) + "`, which this host does not have"});
-    return int32_t{1};
+  call = [](KilnContext* context, const char* name, const KilnAny* args, int32_t count, KilnAny*) {
+    return Of(context).Answer(Of(context).CallOut(name, args, count));
   };
 }
 
@@ -121,6 +128,15 @@ void* Session::Arena(int32_t device, int64_t bytes) {
 void* Session::Allocate(int32_t device, int64_t bytes) {
   void* block = device == kKilnHostDevice ? blocks_.Allocate(bytes) : nullptr;
   return block != nullptr ? block : FailToAllocate("a tensor", device, bytes);
+}
+
+ffi::MaybeError Session::CallOut(const char* name, const KilnAny* args, int32_t count) const {
+  if (host_.serve == nullptr) {
+    return ffi::Error{kKilnUnsupportedError, "the model calls " + ShortName(name) + ", which this host does not have"};
+  }
+  const char* message = host_.serve(host_.user, name, args, count);
+  if (message == nullptr) return std::nullopt;
+  return ffi::Error{kKilnRuntimeError, ShortName(name) + ": " + message};
 }
 
 void Session::SetProfiling(bool enabled) {

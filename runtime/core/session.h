@@ -35,6 +35,11 @@ struct CallObserver {
   void* user = nullptr;
 };
 
+struct HostCall {
+  const char* (*serve)(void* user, const char* name, const KilnAny* args, int32_t count) = nullptr;
+  void* user = nullptr;
+};
+
 // All that changes while an entry runs: it is the KilnContext that generated code sees. Memory is kept between runs, so
 // a run allocates only when it needs more than any before it. Serves one caller at a time.
 class Session : private KilnContext {
@@ -53,6 +58,8 @@ class Session : private KilnContext {
 
   const ffi::EntryInfo& info() const { return *entry_.info; }
 
+  void SetHostCall(HostCall host) { host_ = host; }
+
   // Starts or stops timing each kernel call. Starting clears the totals.
   void SetProfiling(bool enabled);
   std::span<const CallTotal> call_totals() const { return call_totals_; }
@@ -66,6 +73,7 @@ class Session : private KilnContext {
   int32_t Parallel(KilnTask task, void* closure, int64_t scratch_bytes, int64_t max_workers);
   void* Arena(int32_t device, int64_t bytes);
   void* Allocate(int32_t device, int64_t bytes);
+  ffi::MaybeError CallOut(const char* name, const KilnAny* args, int32_t count) const;
   void Mark(int32_t call_index);
 
   // These record any error, and return what tells generated code of it: null, or nonzero.
@@ -78,6 +86,7 @@ class Session : private KilnContext {
   Signature signature_;
   ThreadPool& pool_;
   const KilnAllocator* allocator_;
+  HostCall host_;
 
   std::vector<HeldValue> inputs_;
   std::vector<KilnAny> arguments_;

@@ -49,10 +49,16 @@ ffi::Metadata SampleMetadata() {
       .name = "step",
       .inputs = {{"state", Floats({two}), true}, {"delta", Floats({two})}, {"steps", ValueType::Handle("int")}},
   };
+  const ffi::EntryInfo relay = {
+      .name = "relay",
+      .inputs = {{"name", ValueType::Handle("char")}, {"x", Floats({two})}},
+      .outputs = {{"y", Floats({two})}},
+  };
   utsname system = {};
   uname(&system);
-  return {
-      .target = "llvm", .triple = std::string(system.machine) + "-linux-gnu", .entries = {main, range, reverse, step}};
+  return {.target = "llvm",
+          .triple = std::string(system.machine) + "-linux-gnu",
+          .entries = {main, range, reverse, step, relay}};
 }
 
 std::string WriteSampleArtifact(const std::string& name, const ffi::Metadata& metadata, float weight) {

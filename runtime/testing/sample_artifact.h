@@ -5,6 +5,7 @@
 //   reverse(items: sequence<float32[...]>, factor: optional<float64>)
 //       -> items: optional<sequence<float32[...]>>, reversed and scaled, or absent without a factor; count: int64
 //   step(state: float32[2] in place, delta: float32[2], steps: handle) adds delta to state, and 1 to the int at `steps`
+//   relay(name: handle, x: float32[2]) -> y: float32[2], which the host's function `name` fills from x and the scalar 7
 #pragma once
 
 #include <dlpack/dlpack.h>

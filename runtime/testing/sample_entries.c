@@ -105,5 +105,14 @@ static int32_t Step(KilnContext* context, const void* weights, const KilnAny* ar
   return 0;
 }
 
-static const KilnEntry kEntries[] = {Main, Range, Reverse, Step};
+static int32_t Relay(KilnContext* context, const void* weights, const KilnAny* args, int32_t count) {
+  DLTensor y = *args[1].tensor;
+  y.data = context->output(context, 0, 1, y.shape);
+  if (y.data == NULL) return 1;
+  const KilnAny passed[] = {args[1], {.kind = kKilnTensor, .tensor = &y}, {.kind = kKilnInt, .integer = 7}};
+  KilnAny result = {0};
+  return context->call(context, args[0].handle, passed, 3, &result);
+}
+
+static const KilnEntry kEntries[] = {Main, Range, Reverse, Step, Relay};
 const KilnLinkedModel __kiln_model = {kPayload, kEntries, sizeof(kEntries) / sizeof(kEntries[0])};
