@@ -84,7 +84,7 @@ class Matcher {
   bool TryKind(const PatternNode::Operator& op, const Value& value, Rest rest) {
     const Binding* producer = match_.Producer(value);
     if (producer == nullptr || producer->outputs[0] != value || !op.accepts(producer->op)) return false;
-    return With(bindings_, producer, [&] {
+    return With(match_.bindings_, producer, [&] {
       if (!op.operands) return rest();
       const Values& inputs = producer->inputs;
       if (inputs.size() != op.operands->size()) return false;
@@ -127,11 +127,11 @@ class Matcher {
     if (producer == nullptr || !Applies(*producer, Fn::kMul) || left.multiplications == 0) return false;
     --left.multiplications;
     left.values.insert(left.values.end(), producer->inputs.begin(), producer->inputs.end());
-    return With(bindings_, producer, [&] { return TryFactors(left, rest); });
+    return With(match_.bindings_, producer, [&] { return TryFactors(left, rest); });
   }
 
   bool PrivateValuesStayInside() const {
-    const absl::flat_hash_set<const Binding*> inside(bindings_.begin(), bindings_.end());
+    const absl::flat_hash_set<const Binding*> inside(match_.bindings_.begin(), match_.bindings_.end());
     return std::ranges::all_of(private_values_, [&](const Value& value) {
       ptrdiff_t uses = 0;
       for (const Binding* binding : inside) uses += std::ranges::count(binding->inputs, value);
@@ -140,7 +140,6 @@ class Matcher {
   }
 
   Match match_;
-  std::vector<const Binding*> bindings_;
   Values private_values_;
 };
 

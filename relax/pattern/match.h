@@ -31,6 +31,9 @@ class Match {
   // The value of the whole pattern.
   const Value& root() const { return root_.outputs[0]; }
 
+  // Those that operator patterns matched, in no order and perhaps repeated.
+  const std::vector<const Binding*>& bindings() const { return bindings_; }
+
   const Rewriter& graph() const { return graph_; }
 
  private:
@@ -44,6 +47,7 @@ class Match {
   const Rewriter& graph_;
   const Binding& root_;
   std::vector<std::pair<const PatternNode*, Value>> captures_;
+  std::vector<const Binding*> bindings_;
 };
 
 // Offers `accept` each way in which `pattern` matches the first output of `root`, until it takes one. `root` is a

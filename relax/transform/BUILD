@@ -165,6 +165,25 @@ kiln_library(
 )
 
 kiln_library(
+    name = "offload",
+    srcs = [
+        "offload.cc",
+        "outline.cc",
+        "outline.h",
+    ],
+    hdrs = ["offload.h"],
+    visibility = ["//:relax_users"],
+    deps = [
+        "//ir/expr",
+        "//ir/module",
+        "//ir/node",
+        "//relax/ir",
+        "//relax/op:table",
+        "//relax/pattern",
+    ],
+)
+
+kiln_library(
     name = "testing",
     testonly = True,
     srcs = ["testing.cc"],
@@ -194,14 +213,18 @@ kiln_test(
         ":legalize",
         ":lift_weights",
         ":lift_workspace",
+        ":offload",
         ":plan_memory",
         ":share_subexpressions",
         ":specialize",
         ":testing",
         "//ir/expr",
+        "//relax/analysis:verify",
         "//relax/interpret",
         "//relax/ir",
         "//relax/op",
+        "//relax/pattern",
+        "//tir/interpret:testing",
         "//tir/ir",
     ],
 )

@@ -178,6 +178,8 @@ kiln_test(
         "//relax/interpret",
         "//relax/ir",
         "//relax/op",
+        "//relax/pattern",
+        "//relax/transform:offload",
         "//relax/transform:testing",
         "//runtime",
         "//tir/interpret:testing",

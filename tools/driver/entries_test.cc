@@ -91,8 +91,7 @@ TEST_F(StateTest, CallsOutHappenInOrderAndMayFail) {
   Call(CallPacked{"unused", {}, {{kFloat32, {0}}}}, {Scalar(1)});
   Compile({Call(Fn::kNegate, {Call(CallPacked{"repeat", {count * 5}, {{kFloat32, {count, 2}}}}, {Total()})})});
   EXPECT_EQ(Run({Floats({1, 2, 3}), Integer(1)}), "1x2[-40 -40] | 3[3 2 3]");
-  EXPECT_THAT(std::vector(calls.begin() + 4, calls.end()),
-              ElementsAre("bump \"it\"", "bump \"it\"", "unused", "repeat"));
+  EXPECT_THAT(std::vector(calls.end() - 4, calls.end()), ElementsAre("bump \"it\"", "bump \"it\"", "unused", "repeat"));
   EXPECT_EQ(Run({Floats({1, 2, 3}), Integer(0)}), "error: nothing to repeat");
 }
 

@@ -104,6 +104,28 @@ class Arguments {
   std::deque<KilnSequence> sequences_;
 };
 
+absl::Status Serve(const relax::PackedFunctions& packed, const char* name, const KilnAny* args, int32_t count) {
+  std::vector<Array> tensors;
+  std::vector<int64_t> scalars;
+  for (const KilnAny& arg : absl::MakeSpan(args, count)) {
+    if (arg.kind == kKilnInt) scalars.push_back(arg.integer);
+    if (arg.kind == kKilnTensor) tensors.push_back(View(*arg.tensor));
+  }
+  return packed(name, tensors, scalars);
+}
+
+// The runtime's KilnHostCall, for one run.
+struct Host {
+  static const char* Call(void* user, const char* name, const KilnAny* args, int32_t count) {
+    Host& host = *static_cast<Host*>(user);
+    host.error = Serve(host.packed, name, args, count).message();
+    return host.error.empty() ? nullptr : host.error.c_str();
+  }
+
+  const relax::PackedFunctions& packed;
+  std::string error = {};
+};
+
 // Counts blocks, spoils those that are freed, and supplies the functions of the application.
 class WatchingContext : public ffi::SerialContext {
  public:
@@ -123,7 +145,7 @@ class WatchingContext : public ffi::SerialContext {
       if (self.live_blocks() < before) std::memset(block, 0xff, self.sizes_.at(block));
     };
     call = [](KilnContext* context, const char* name, const KilnAny* args, int32_t count, KilnAny* /*result*/) {
-      return Self(context).Call(name, {args, args + count});
+      return Self(context).Call(name, args, count);
     };
   }
 
@@ -133,14 +155,8 @@ class WatchingContext : public ffi::SerialContext {
  private:
   static WatchingContext& Self(KilnContext* context) { return *static_cast<WatchingContext*>(context); }
 
-  int32_t Call(const std::string& name, const std::vector<KilnAny>& args) {
-    std::vector<Array> tensors;
-    std::vector<int64_t> scalars;
-    for (const KilnAny& arg : args) {
-      if (arg.kind == kKilnInt) scalars.push_back(arg.integer);
-      if (arg.kind == kKilnTensor) tensors.push_back(View(*arg.tensor));
-    }
-    const absl::Status status = packed_(name, tensors, scalars);
+  int32_t Call(const char* name, const KilnAny* args, int32_t count) {
+    const absl::Status status = Serve(packed_, name, args, count);
     if (!status.ok()) fail(this, kKilnRuntimeError, std::string(status.message()).c_str(), nullptr, 0);
     return status.ok() ? 0 : 1;
   }
@@ -233,7 +249,7 @@ std::string ProgramTest::Run(const std::vector<Datum>& inputs, const std::string
                                                : absl::StrCat("error: ", results.status().message());
   std::string compiled = RunCompiled(Copies(inputs), entry);
   EXPECT_EQ(compiled, interpreted);
-  if (!packed_) EXPECT_EQ(RunInRuntime(Copies(inputs), entry), interpreted);  // It has no functions to call.
+  EXPECT_EQ(RunInRuntime(Copies(inputs), entry), interpreted);
   return compiled;
 }
 
@@ -242,9 +258,15 @@ std::string ProgramTest::RunInRuntime(const std::vector<Datum>& inputs, const st
   const KilnSessionOptions options = {.size = sizeof(options), .threads = 2, .entry = entry.c_str()};
   Arguments arguments;
   const std::vector<KilnAny> args = arguments.OfAll(inputs);
-  if ((session == nullptr && KilnSessionCreate(model_, &options, &session) != 0) ||
-      KilnSessionRunValues(session, args.data(), static_cast<int32_t>(args.size()), nullptr, 0) != 0) {
+  if (session == nullptr && KilnSessionCreate(model_, &options, &session) != 0) {
     return absl::StrCat("error: ", KilnLastError());
+  }
+  Host host{packed_};
+  KilnSessionSetHostCall(session, packed_ ? Host::Call : nullptr, &host);
+  if (KilnSessionRunValues(session, args.data(), static_cast<int32_t>(args.size()), nullptr, 0) != 0) {
+    // Only the runtime puts the function's name first.
+    const std::string error = KilnLastError();
+    return "error: " + (error.ends_with("`: " + host.error) ? host.error : error);
   }
   const relax::Function& function = *module_.Find<relax::Function>(entry);
   std::vector<Datum> results;
