@@ -283,6 +283,10 @@ KilnStatus KilnSessionTakeResult(KilnSession* session, int32_t index, DLManagedT
   return *tensor != nullptr ? 0 : runtime::Misuse("the session holds no tensor as result " + std::to_string(index));
 }
 
+void KilnSessionSetHostCall(KilnSession* session, KilnHostCall call, void* user) {
+  if (session) session->session.SetHostCall({call, user});
+}
+
 void KilnSessionSetProfiling(KilnSession* session, int32_t enabled) {
   if (session) session->session.SetProfiling(enabled != 0);
 }
