@@ -79,7 +79,8 @@ struct Host {
       const DLTensor& place = *values[i].tensor;
       const BorrowedTensor result(copies[i], name, &place.dtype);
       if (BytesOf(result.tensor()) != BytesOf(place)) Raise("ValueError", "a function has resized its output");
-      std::memcpy(DataOf(place), DataOf(result.tensor()), BytesOf(place));
+      const char* written = DataOf(result.tensor());
+      if (std::memcmp(DataOf(place), written, BytesOf(place)) != 0) std::memcpy(DataOf(place), written, BytesOf(place));
       --filled;
     }
   }

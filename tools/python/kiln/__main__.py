@@ -1,0 +1,3 @@
+from kiln._command import main
+
+main()

@@ -1,0 +1,85 @@
+"""Runs the package's `kiln` program, which holds ONNX and LLVM.
+
+In a process of its own, it cannot clash with other copies of those, Ctrl-C ends it at once, and its memory goes back to
+the system.
+"""
+
+import functools
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from kiln.errors import CompileError, KilnError, UnsupportedError
+
+PROGRAM = Path(__file__).parent / "bin/kiln"
+
+_LIMIT = "note: this is a limit of Kiln; the model may well be valid"
+_PROGRESS = "progress: "
+
+
+def environment() -> dict[str, str]:
+    # Under `bazel run` the program would go to the shell's directory, which may not be this process's.
+    return {name: value for name, value in os.environ.items() if name != "BUILD_WORKING_DIRECTORY"}
+
+
+def code_options(target: str | Mapping[str, Any], strict_math: bool) -> list[str]:
+    text = target if isinstance(target, str) else json.dumps(dict(target))
+    return [f"--target={text}", *(["--strict-math"] if strict_math else [])]
+
+
+def run(arguments: list[str], on_stage: Callable[[str], None] | None = None, alias: tuple[str, str] | None = None) -> None:
+    """Passes on what it prints. In an error, the second of `alias` replaces the first, a temporary file's name."""
+    lines = []
+    with subprocess.Popen(
+        [PROGRAM, *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="backslashreplace",
+        env=environment(),
+    ) as process:
+        try:
+            for line in process.stdout or ():
+                if on_stage is not None and line.startswith(_PROGRESS):
+                    on_stage(line.removeprefix(_PROGRESS).strip())
+                else:
+                    lines.append(line)
+            status = process.wait()
+        finally:
+            process.kill()
+    output = "".join(lines).replace(*alias) if alias else "".join(lines)
+    if status != 0:
+        raise _error(status, output)
+    if output:
+        sys.stderr.write(output)
+
+
+def _error(status: int, output: str) -> BaseException:
+    if status == -signal.SIGINT:
+        return KeyboardInterrupt()
+    if status == -signal.SIGKILL:
+        return MemoryError("the compiler was killed, most likely for lack of memory")
+    if status not in (1, 2):
+        return KilnError(f"the compiler crashed with status {status}, which is a bug in Kiln\n{output[-4000:]}")
+    message = ("\n" + output).partition("\nerror: ")[2].strip().removesuffix("Run with --help for usage.").strip()
+    if message.endswith(_LIMIT):
+        return UnsupportedError(message.removesuffix(_LIMIT).strip())
+    if message == "out of memory":
+        return MemoryError("the compiler ran out of memory")
+    return OSError(message) if message.startswith("cannot write") else CompileError(message or output)
+
+
+def identity() -> str:
+    """What decides the program's results, apart from its arguments: its build, and the machine that it sees."""
+    return _identity(frozenset(os.sched_getaffinity(0)))
+
+
+@functools.cache
+def _identity(cores: frozenset[int]) -> str:
+    return PROGRAM.with_suffix(".sha256").read_text() + subprocess.check_output([PROGRAM, "--version"], text=True)

@@ -1,0 +1,232 @@
+"""Compiled models."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import weakref
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from kiln import _files, _native
+from kiln._files import StrPath
+from kiln._host import BackEnd, Functions, Host
+
+_KINDS: Sequence[Literal["tensor", "scalar", "sequence", "optional", "handle"]]
+_KINDS = ("tensor", "scalar", "sequence", "optional", "handle")
+
+
+@dataclass(frozen=True)
+class ValueInfo:
+    """An input or an output of a model.
+
+    An extent of `shape` is a number, a symbol or a formula of symbols, or None if only a run can tell. A sequence or
+    an optional has the `dtype` and `shape` of its `item`. An input that is `in_place` is state, which a run writes.
+    """
+
+    name: str
+    kind: Literal["tensor", "scalar", "sequence", "optional", "handle"]
+    dtype: str
+    shape: tuple[int | str | None, ...] | None
+    in_place: bool = False
+    item: ValueInfo | None = None
+
+    def __str__(self) -> str:
+        if self.item is not None:
+            return f"{self.name}: {self.kind}<{str(self.item).rpartition(': ')[2]}>"
+        extents = "..." if self.shape is None else ", ".join("?" if it is None else str(it) for it in self.shape)
+        return f"{self.name}: {self.dtype}[{extents}]"
+
+
+def _value_info(fields: Any) -> ValueInfo:
+    name, kind, dtype, shape, in_place, inner = fields
+    item = None if inner is None else _value_info(inner)
+    return ValueInfo(name, _KINDS[kind], item.dtype if item else dtype, item.shape if item else shape, in_place, item)
+
+
+class _OpenArtifact:
+    """Keeps the files open, so that they can be saved after the cache has dropped them."""
+
+    def __init__(self, path: StrPath, weights: StrPath | None, threads: int | None) -> None:
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads must be at least 1, not {threads}")
+        beside = f"{os.fspath(path)}.weights"
+        self.threads = threads
+        self.code = self._open(path)
+        weights = beside if weights is None and os.path.exists(beside) else weights
+        self.weights = None if weights is None else self._open(weights)
+        self._name = os.fspath(path)
+
+    def _open(self, path: StrPath) -> int:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        weakref.finalize(self, os.close, descriptor)
+        return descriptor
+
+    @cached_property
+    def loaded(self) -> _native.Artifact:
+        path = f"/proc/self/fd/{self.code}"
+        weights = None if self.weights is None else f"/proc/self/fd/{self.weights}".encode()
+        try:
+            return _native.Artifact.load(path.encode(), weights, self.threads or 0)
+        except Exception as error:
+            raise type(error)(str(error).replace(path, self._name)) from None
+
+
+class Model:
+    """One entry of an artifact, from `kiln.compile` or `kiln.load`. Any number of threads may call it at once."""
+
+    def __init__(self, artifact: _OpenArtifact, host: Host, entry: str | None = None) -> None:
+        self._artifact = artifact
+        self._host = host
+        self._entry = entry
+
+    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
+        """Runs the model on tensors that are given by position or by name. An optional input may be left out.
+
+        Returns the only output, or a tuple of several. They are NumPy arrays, or torch tensors if the first input is.
+        """
+        if named or len(inputs) != self._input_count:
+            inputs = self._in_order(inputs, named)
+        return self._runner.run(inputs, (), self._host)
+
+    def run(self, inputs: Sequence[Any] | Mapping[str, Any], out: Sequence[Any] | None = None) -> tuple[Any, ...]:
+        """As a call, but always returns a tuple. `out` has a tensor to fill, or None, for each output."""
+        if not isinstance(inputs, Mapping | list | tuple) or not isinstance(out, list | tuple | None):
+            raise TypeError("run takes a list or a dictionary of inputs, and a list of outputs")
+        ordered = self._in_order((), inputs) if isinstance(inputs, Mapping) else self._in_order(inputs, {})
+        results = self._runner.run(ordered, tuple(out or ()), self._host)
+        return (results,) if len(self.outputs) == 1 else results
+
+    @property
+    def inputs(self) -> tuple[ValueInfo, ...]:
+        return self._signature[1]
+
+    @property
+    def outputs(self) -> tuple[ValueInfo, ...]:
+        return self._signature[2]
+
+    @property
+    def target(self) -> str:
+        """The target whose code runs."""
+        return self._artifact.loaded.target()
+
+    @property
+    def entries(self) -> tuple[str, ...]:
+        """The names of all the artifact's entries. `model[name]` is another of them."""
+        return tuple(name for name, _, _ in self._artifact.loaded.entries())
+
+    def __getitem__(self, entry: str) -> Model:
+        if entry not in self.entries:
+            raise KeyError(f"the model has no entry {entry!r}; it has {', '.join(self.entries)}")
+        return self._siblings.setdefault(entry, Model(self._artifact, self._host, entry))
+
+    def save(self, path: StrPath) -> None:
+        """Writes the artifact, which `kiln.load`, the command line and the C runtime all take."""
+        if Path(path).suffix == ".a" or (Path(path).suffix == ".tar") != self._is_tar():
+            raise ValueError(f"the artifact is not of the kind that {os.fspath(path)} suggests: kiln.export makes each")
+        if self._artifact.weights is not None:
+            _files.copy_open_file(self._artifact.weights, f"{os.fspath(path)}.weights")
+        _files.copy_open_file(self._artifact.code, path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        files = [self._artifact.code, self._artifact.weights]
+        code, weights = [None if it is None else Path(f"/proc/self/fd/{it}").read_bytes() for it in files]
+        return _unpickle, (code, weights, self._artifact.threads, self._host, self._entry)
+
+    def __repr__(self) -> str:
+        if "loaded" not in vars(self._artifact):
+            return "<kiln.Model for another machine>"
+        name, inputs, outputs = self._signature
+        return f"<kiln.Model {name}({', '.join(map(str, inputs))}) -> ({', '.join(map(str, outputs))})>"
+
+    def _is_tar(self) -> bool:
+        return os.pread(self._artifact.code, 5, 257) == b"ustar"
+
+    @cached_property
+    def _siblings(self) -> dict[str, Model]:
+        return {}
+
+    @cached_property
+    def _signature(self) -> tuple[str, tuple[ValueInfo, ...], tuple[ValueInfo, ...]]:
+        entries = self._artifact.loaded.entries()
+        name, inputs, outputs = next(entry for entry in entries if self._entry in (None, entry[0]))
+        return name, tuple(map(_value_info, inputs)), tuple(map(_value_info, outputs))
+
+    @cached_property
+    def _input_count(self) -> int:
+        return len(self.inputs)
+
+    @cached_property
+    def _runner(self) -> _native.Runner:
+        return self._artifact.loaded.runner(self._signature[0])
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {info.name: position for position, info in enumerate(self.inputs)}
+
+    def _in_order(self, positional: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
+        if len(positional) > self._input_count:
+            raise TypeError(f"{self._expectation()}, but got {len(positional)}")
+        for name in named:
+            if name not in self._positions:
+                raise TypeError(f"there is no input `{name}`: {self._expectation()}")
+            if self._positions[name] < len(positional):
+                raise TypeError(f"input `{name}` is given twice")
+        rest = self.inputs[len(positional) :]
+        for info in rest:
+            if info.name not in named and info.kind != "optional":
+                raise TypeError(f"input `{info.name}` is missing: {self._expectation()}")
+        return (*positional, *[named.get(info.name) for info in rest])
+
+    def _expectation(self) -> str:
+        return f"the model takes ({', '.join(map(str, self.inputs))})"
+
+
+def _unpickle(code: bytes, weights: bytes | None, threads: int | None, host: Host, entry: str | None) -> Model:
+    with tempfile.TemporaryDirectory(prefix="kiln-") as folder:
+        Path(folder, "model").write_bytes(code)
+        if weights is not None:
+            Path(folder, "model.weights").write_bytes(weights)
+        return open_model(Path(folder, "model"), host, threads, entry=entry, may_be_foreign=True)
+
+
+def open_model(
+    path: StrPath,
+    host: Host,
+    threads: int | None,
+    *,
+    weights: StrPath | None = None,
+    entry: str | None = None,
+    may_be_foreign: bool = False,
+) -> Model:
+    """A model for another machine can be saved, and refuses everything else."""
+    artifact = _OpenArtifact(path, weights, threads)
+    try:
+        _ = artifact.loaded
+    except NotImplementedError:
+        if not may_be_foreign:
+            raise
+    return Model(artifact, host, entry)
+
+
+def load(
+    path: StrPath,
+    *,
+    threads: int | None = None,
+    weights: StrPath | None = None,
+    functions: Functions | None = None,
+    back_ends: Sequence[BackEnd] = (),
+) -> Model:
+    """Loads an artifact. It is native code: loading one is trusting it.
+
+    Args:
+        path: A shared library or a `.tar`.
+        threads: By default all models share one thread for each core.
+        weights: A pack to use instead of the artifact's own separate weights.
+        functions: What the model calls by name, besides those of `kiln.register_func`.
+        back_ends: Those that it was compiled with.
+    """
+    return open_model(path, Host(functions or {}, back_ends), threads, weights=weights)
