@@ -9,3 +9,9 @@ filegroup(
     ]),
     visibility = ["//:tools_users"],
 )
+
+filegroup(
+    name = "tutorials",
+    srcs = glob(["tutorials/*.py"]),
+    visibility = ["//:tools_users"],
+)

@@ -117,7 +117,6 @@ struct DescribedModel {
 }  // namespace
 }  // namespace kiln::runtime
 
-namespace ffi = kiln::ffi;
 namespace runtime = kiln::runtime;
 
 struct KilnModel {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -163,6 +164,22 @@ TEST_F(Runtime, WritesToItsOwnMemoryOrTheCallers) {
   EXPECT_THAT(Result(main_), ElementsAre(12, 14, 26, 28, 40, 42));
   ASSERT_EQ(Call(main_, {x_.view(), bias_.view()}, {y_.view()}), "");
   EXPECT_THAT(y_.values, ElementsAre(12, 14, 26, 28, 40, 42));
+}
+
+TEST_F(Runtime, HandsOverAResultThatOutlivesTheSession) {
+  DLManagedTensorVersioned *taken = nullptr, *none = nullptr;
+  ASSERT_EQ(Call(main_, {x_.view(), bias_.view()}), "");
+  ASSERT_EQ(KilnSessionTakeResult(main_.get(), 0, &taken), 0);
+  EXPECT_EQ(KilnSessionResult(main_.get(), 0), nullptr);
+  for (const int32_t index : {-1, 0, 99}) EXPECT_EQ(KilnSessionTakeResult(main_.get(), index, &none), kKilnUsageError);
+
+  ASSERT_EQ(Call(main_, {taken->dl_tensor, bias_.view()}), "");
+  ASSERT_EQ(Call(main_, {x_.view(), bias_.view()}, {y_.view()}), "");
+  EXPECT_EQ(KilnSessionTakeResult(main_.get(), 0, &none), kKilnUsageError) << "the buffer is the caller's already";
+  main_.reset();
+  EXPECT_THAT(FloatsOf(taken->dl_tensor), ElementsAre(12, 14, 26, 28, 40, 42));
+  EXPECT_THAT(std::span(taken->dl_tensor.strides, 2), ElementsAre(2, 1));
+  taken->deleter(taken);
 }
 
 TEST_F(Runtime, TakesItsOwnResultAsAnInput) {

@@ -34,7 +34,7 @@ TEST(Wrapper, RunsIntoItsOwnMemoryOrTheCallers) {
 TEST(Wrapper, LoadsFromAPathOrFromMemory) {
   const std::string path = kiln::runtime::WriteSampleArtifact("model.so");
   const std::string bytes = kiln::runtime::ReadTestFile(path);
-  EXPECT_EQ(kiln::Model(path.c_str(), {}).entry_count(), 5);
+  EXPECT_EQ(kiln::Model(path, {}).entry_count(), 5);
   EXPECT_STREQ(kiln::Model::FromMemory(bytes.data(), bytes.size()).entry(1).name, "range");
 }
 

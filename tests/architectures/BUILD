@@ -10,4 +10,5 @@ kiln_py_test(
         "ORT_DISABLE_TELEMETRY": "1",
     },
     environment = "bench",
+    tags = ["long_suite"],
 )

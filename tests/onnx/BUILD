@@ -99,4 +99,5 @@ kiln_py_test(
     ],
     data = ["//tools/kiln"],
     environment = "bench",  # ONNX Runtime's quantiser imports SymPy.
+    tags = ["long_suite"],
 )

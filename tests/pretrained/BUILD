@@ -15,6 +15,7 @@ load("//third_party/bazel:rules.bzl", "kiln_py_test")
         "ORT_DISABLE_TELEMETRY": "1",
     },
     environment = "bench",
+    tags = ["long_suite"],
     tags = ["requires-network"],
 ) for model in [
     "minilm",

@@ -88,6 +88,7 @@ kiln_py_test(
         "ORT_DISABLE_TELEMETRY": "1",
     },
     environment = "bench",
+    tags = ["long_suite"],
     tags = ["requires-network"],
 )
 
@@ -101,6 +102,7 @@ kiln_py_test(
     data = ["//tools/kiln"],
     env = {"ORT_DISABLE_TELEMETRY": "1"},
     environment = "bench",
+    tags = ["long_suite"],
 )
 
 # It builds the whole compiler again, in the other workspace.

@@ -10,6 +10,7 @@ load("//third_party/bazel:rules.bzl", "kiln_py_test")
     data = ["//tools/kiln"],
     env = {"ORT_DISABLE_TELEMETRY": "1"},
     environment = "bench",
+    tags = ["long_suite"],
 ) for subject in [
     "models",
     "operators",

@@ -114,7 +114,7 @@ MaybeError Replace(const std::string& path, std::string_view bytes) {
   if (file < 0) return runtime::SystemError();
   const bool is_written = runtime::WriteAll(file, bytes);
   if (close(file) == 0 && is_written && std::rename(draft.c_str(), path.c_str()) == 0) return std::nullopt;
-  const Error error = runtime::SystemError();
+  Error error = runtime::SystemError();
   unlink(draft.c_str());
   return error;
 }

@@ -56,8 +56,8 @@ ffi::MaybeError Set(const Option& option, std::string_view value, Options& optio
     return std::nullopt;
   }
   int& count = options.*option.count = 0;
-  const char* end = value.data() + value.size();
-  if (std::from_chars(value.data(), end, count).ptr == end && count > 0 && count <= option.most) return std::nullopt;
+  const bool is_number = std::from_chars(value.begin(), value.end(), count).ptr == value.end();
+  if (is_number && count > 0 && count <= option.most) return std::nullopt;
   return Complaint(std::string(option.name) + " takes a number from 1 to " + std::to_string(option.most));
 }
 

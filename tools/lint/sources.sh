@@ -10,4 +10,4 @@ cxx_sources() { sources_matching '.*\.(c|cc|h|hpp)' "$@"; }
 bazel_sources() { sources_matching '(.*[./])?(BUILD|WORKSPACE|bzl)' "$@"; }
 
 # A Kiln script has Python's suffix but is not Python, so those under testdata are left alone.
-python_sources() { sources_matching '.*\.py' "$@" | { grep -zv /testdata/ || true; }; }
+python_sources() { sources_matching '.*\.pyi?' "$@" | { grep -zv /testdata/ || true; }; }

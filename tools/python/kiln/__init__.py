@@ -14,7 +14,7 @@ from kiln._model import Model, ValueInfo, load
 from kiln._module import Function, Module, PrimFunc, parse
 from kiln._native import VERSION as _VERSION
 from kiln._schedule import Schedule
-from kiln._session import InferenceSession, SessionOptions
+from kiln._session import GraphOptimizationLevel, InferenceSession, SessionOptions, get_available_providers
 from kiln.errors import ArtifactError, CompileError, KilnError, ScheduleError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ __all__ = [
     "CompileError",
     "Composite",
     "Function",
+    "GraphOptimizationLevel",
     "InferenceSession",
     "KilnError",
     "Model",
@@ -41,6 +42,7 @@ __all__ = [
     "compile",
     "export",
     "from_onnx",
+    "get_available_providers",
     "load",
     "nn",
     "parse",

@@ -26,12 +26,8 @@ Target = str | Mapping[str, Any]
 def _shapes_option(shapes: InputShapes | None) -> list[str]:
     if isinstance(shapes, Mapping):
         extents = {name: ",".join("-1" if it is None else str(it) for it in shape) for name, shape in shapes.items()}
-        shapes = " ".join(f"{_quoted(name)}:[{shape}]" for name, shape in extents.items())
+        shapes = " ".join(f"{name}:[{shape}]" for name, shape in extents.items())
     return [f"--input-shapes={shapes}"] if shapes else []
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def _custom_options(custom_ops: Mapping[str, StrPath] | None) -> list[str]:

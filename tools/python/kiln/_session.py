@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,19 @@ from kiln.errors import UnsupportedError
 _CPU = "CPUExecutionProvider"
 
 _ONNX_NAMES = {"float32": "float", "float64": "double"}
+
+
+class GraphOptimizationLevel(enum.IntEnum):
+    """Has no effect: Kiln always optimises."""
+
+    ORT_DISABLE_ALL = 0
+    ORT_ENABLE_BASIC = 1
+    ORT_ENABLE_EXTENDED = 2
+    ORT_ENABLE_ALL = 99
+
+
+def get_available_providers() -> list[str]:
+    return [_CPU]
 
 
 class SessionOptions:
