@@ -219,6 +219,7 @@ kiln_test(
         ":specialize",
         ":testing",
         "//ir/expr",
+        "//ir/node",
         "//relax/analysis:verify",
         "//relax/interpret",
         "//relax/ir",
