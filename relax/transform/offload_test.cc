@@ -19,6 +19,8 @@
 #include "relax/ir/host_ops.h"
 #include "relax/op/conv.h"
 #include "relax/op/matmul.h"
+#include "relax/transform/legalize.h"
+#include "relax/transform/plan_memory.h"
 #include "relax/transform/testing.h"
 #include "tir/interpret/testing.h"
 
@@ -193,6 +195,20 @@ TEST_F(OffloadTest, LeavesDeadOperatorsAndPatternsWithoutOperators) {
   EXPECT_THAT(Partition(function, {{"leaf", Any()}}), ElementsAre("elementwise"));
   function.results[0].value = x;
   EXPECT_THAT(Partition(function, {{"any", Anything()}}), IsEmpty());
+}
+
+TEST_F(OffloadTest, LeavesWhatACallOutCannotTake) {
+  const Value narrow = Call(AsType{DType{kDLInt, 4}}, {Input({2, 4})});
+  const Function function = Return({Call(AsType{kFloat32}, {narrow})});
+  EXPECT_THAT(Partition(function, {{"one", Of<AsType>()}}), ElementsAre("astype", "astype"));
+  EXPECT_THAT(Partition(function, {{"both", Of<AsType>({Of<AsType>()})}}), ElementsAre("both"));
+}
+
+TEST_F(OffloadTest, LeavesKernelsAndRefusesAMemoryPlan) {
+  const BackEnd greedy = {"test", {{"any", Anything()}}, [](const Composite& /*composite*/) -> Code { return ""; }};
+  const Module legalized = LegalizeModule(ModuleOf(Return({Dense(Input({2, 4}))})));
+  EXPECT_EQ(Steps(*Offload(legalized, greedy)), Steps(legalized));
+  EXPECT_THAT(Offload(*PlanMemory(legalized), greedy).status().message(), HasSubstr("before `plan-memory`"));
 }
 
 TEST_F(OffloadTest, TakesLinearTime) {
