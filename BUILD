@@ -73,6 +73,7 @@ package_group(
 package_group(
     name = "tools_users",
     packages = [
+        "//examples/onednn/compiler",
         "//tests/...",
         "//tools/...",
     ],
