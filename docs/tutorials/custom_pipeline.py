@@ -1,8 +1,7 @@
 """A graph pass and a schedule rule in Python, among Kiln's own passes."""
 
-import numpy as np
-
 import kiln
+import numpy as np
 from kiln import relax, transform
 from kiln.script import R
 

@@ -1,8 +1,7 @@
 """One graph, written as a script, with the block builder, and as layers."""
 
-import numpy as np
-
 import kiln
+import numpy as np
 from kiln import nn, relax, te
 from kiln.script import I, R, T
 

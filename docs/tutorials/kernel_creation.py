@@ -1,7 +1,6 @@
 """One kernel, written as loops and as tensor expressions."""
 
 import numpy as np
-
 from kiln import te
 from kiln.script import T
 

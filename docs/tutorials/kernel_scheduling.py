@@ -2,9 +2,8 @@
 
 import timeit
 
-import numpy as np
-
 import kiln
+import numpy as np
 from kiln import te
 
 A, B, k = te.placeholder((128, 128), name="A"), te.placeholder((128, 128), name="B"), te.reduce_axis(128)

@@ -2,9 +2,8 @@
 
 import json
 
-import numpy as np
-
 import kiln
+import numpy as np
 from kiln.relax.pattern import is_const, is_op, wildcard
 from kiln.script import R
 

@@ -1,8 +1,7 @@
 """From layers to a compiled model, which is saved and loaded again."""
 
-import numpy as np
-
 import kiln
+import numpy as np
 from kiln import nn
 from kiln.script import R
 

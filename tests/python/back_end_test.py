@@ -1,9 +1,9 @@
+import kiln
 import numpy as np
 import pytest
+from kiln.relax.pattern import is_const, is_op, wildcard
 from numpy.testing import assert_allclose, assert_array_equal
 
-import kiln
-from kiln.relax.pattern import is_const, is_op, wildcard
 from tests.python.models import dense, expected_dense, random
 
 CALLER = kiln.parse("""

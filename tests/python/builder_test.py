@@ -1,10 +1,10 @@
+import kiln
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-
-import kiln
 from kiln import nn, relax, te, transform
 from kiln.script import R
+from numpy.testing import assert_allclose, assert_array_equal
+
 from tests.python.models import dense, expected_dense, random
 
 TOLERANCE = {"rtol": 1e-5, "atol": 1e-5}

@@ -6,12 +6,12 @@ import threading
 import time
 from pathlib import Path
 
+import kiln
 import onnx
 import pytest
+from kiln import _compiler
 from numpy.testing import assert_allclose
 
-import kiln
-from kiln import _compiler
 from tests.python.models import dense, expected_dense, from_text, long_chain, random
 
 
@@ -92,8 +92,13 @@ def test_the_cache_keeps_to_its_limit_and_models_outlive_it(cache, monkeypatch, 
         (["missing.onnx"], FileNotFoundError, "missing"),
         ([b"junk"], kiln.CompileError, "the ONNX model"),
         ([3], TypeError, "got int"),
+        ([dense(), "wasm32"], kiln.CompileError, "with kiln.export"),
         ([dense(), "no-such-cpu"], kiln.CompileError, "no-such-cpu"),
-        ([from_text("g (string[1] x) => (string[1] y) { y = StringConcat(x, x) }")], kiln.UnsupportedError, "(?i)string"),
+        (
+            [from_text("g (string[1] x) => (string[1] y) { y = StringConcat(x, x) }")],
+            kiln.UnsupportedError,
+            "(?i)string",
+        ),
     ],
 )
 def test_errors_have_fitting_types(arguments, error, message):

@@ -33,7 +33,9 @@ class Environment:
 
     def run(self, program: str, *arguments: str) -> str:
         bare = {"HOME": str(self.folder)}
-        return subprocess.check_output([self.folder / "venv/bin" / program, *arguments], cwd=self.folder, env=bare, text=True)
+        return subprocess.check_output(
+            [self.folder / "venv/bin" / program, *arguments], cwd=self.folder, env=bare, text=True
+        )
 
     def check_main_job(self) -> None:
         (self.folder / "model.py").write_text(SCRIPT)

@@ -4,12 +4,12 @@ import pickle
 import threading
 import time
 
+import kiln
 import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-import kiln
 from tests.python.models import dense, expected_dense, from_text, random
 
 TOLERANCE = {"rtol": 1e-5, "atol": 1e-5}

@@ -3,15 +3,15 @@ import subprocess
 import sys
 import unittest
 
+import kiln
 import numpy as np
 import onnx
 import onnx.backend.test
 import onnxruntime
 import pytest
+from kiln import onnx_backend
 from numpy.testing import assert_allclose
 
-import kiln
-from kiln import onnx_backend
 from tests.python.models import dense, from_text, random
 
 MIXED = """g (double[n, 2] x, seq(int32[?]) items, bool flag) => (float16[n, 2] y, int64 count, bool other) {

@@ -1,9 +1,9 @@
+import kiln
 import numpy as np
 import pytest
+from kiln import _native, te, transform
 from numpy.testing import assert_allclose
 
-import kiln
-from kiln import _native, te, transform
 from tests.python.models import dense, expected_dense, random
 
 TOLERANCE = {"rtol": 1e-4, "atol": 1e-4}

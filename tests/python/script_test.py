@@ -1,15 +1,15 @@
-# ruff: noqa: F821, F841, F722
+# ruff: noqa: F821, F841
 import dataclasses
 import inspect
 import math
 
+import kiln
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-
-import kiln
 from kiln import te
 from kiln.script import I, R, T
+from numpy.testing import assert_allclose, assert_array_equal
+
 from tests.python.models import random
 
 WIDTH = 8
@@ -128,4 +128,7 @@ def test_modules_are_values(tmp_path):
     changed = module.updated({"a": make_scaler(2, 3.0, "float32")})
     changed.save(tmp_path / "changed.py")
     assert kiln.Module.load(tmp_path / "changed.py") == changed != module == kiln.parse(module.script())
-    assert [(it.name, it.shape, it.is_written) for it in module["a"].params] == [("A", (2, 8), False), ("B", (2, 8), True)]
+    assert [(it.name, it.shape, it.is_written) for it in module["a"].params] == [
+        ("A", (2, 8), False),
+        ("B", (2, 8), True),
+    ]

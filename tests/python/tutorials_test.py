@@ -11,7 +11,9 @@ MANUAL = Path("docs/python.md").resolve()
 
 
 def test_the_manual_lists_every_tutorial():
-    assert sorted(set(re.findall(r"\(tutorials/(\w+\.py)\)", MANUAL.read_text()))) == [it.name for it in TUTORIALS] != []
+    assert (
+        sorted(set(re.findall(r"\(tutorials/(\w+\.py)\)", MANUAL.read_text()))) == [it.name for it in TUTORIALS] != []
+    )
 
 
 @pytest.mark.parametrize("tutorial", TUTORIALS, ids=lambda path: path.stem)

@@ -48,7 +48,9 @@ def test_is_self_contained(installed, abi):
 
 def test_shares_no_symbol_with_other_libraries(installed):
     [package] = installed["abi3"].folder.glob("venv/lib/python*/site-packages/kiln")
-    listing = subprocess.check_output([READELF, "--dyn-syms", *package.glob("*.so"), *package.glob("lib/*.so*")], text=True)
+    listing = subprocess.check_output(
+        [READELF, "--dyn-syms", *package.glob("*.so"), *package.glob("lib/*.so*")], text=True
+    )
     rows = [row for row in map(str.split, listing.splitlines()) if len(row) >= 8 and row[0][:-1].isdigit()]
     defined = {row[7] for row in rows if row[6] not in ("UND", "ABS") and row[4] != "LOCAL"}
     assert {name for name in defined if not name.startswith("kiln_")} == {"PyInit__native"}

@@ -24,3 +24,15 @@ kiln_py_test(
         "//tools/kiln",
     ],
 )
+
+filegroup(
+    name = "zoo",
+    srcs = [
+        "case.py",
+        "export.py",
+        "unet.py",
+        "yolo.py",
+        "zoo.py",
+    ],
+    visibility = ["//tools/bench/pytorch:__pkg__"],
+)

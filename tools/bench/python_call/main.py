@@ -3,12 +3,11 @@
 import timeit
 from collections.abc import Callable
 
+import kiln
 import numpy as np
 import onnx.parser
 import onnxruntime
 import torch
-
-import kiln
 
 MODEL = '<ir_version: 10, opset_import: ["" : 21]> g (float[4] x) => (float[4] y) { y = Relu(x) }'
 CALLS = 20_000

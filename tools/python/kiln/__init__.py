@@ -1,7 +1,7 @@
 """Kiln compiles deep-learning models to native code, and runs them.
 
-    model = kiln.compile("model.onnx")
-    scores = model(image)
+model = kiln.compile("model.onnx")
+scores = model(image)
 """
 
 import importlib

@@ -83,7 +83,9 @@ def _error(ours: list[Any], theirs: list[Any]) -> float:
             worst = max(worst, _error(mine, list(other)))
             continue
         a, b = np.asarray(mine, np.float64), np.asarray(other, np.float64)
-        if a.shape != b.shape or not np.array_equal(a[~np.isfinite(a) | ~np.isfinite(b)], b[~np.isfinite(a) | ~np.isfinite(b)], equal_nan=True):
+        if a.shape != b.shape or not np.array_equal(
+            a[~np.isfinite(a) | ~np.isfinite(b)], b[~np.isfinite(a) | ~np.isfinite(b)], equal_nan=True
+        ):
             return float("inf")
         a, b = a[np.isfinite(a)], b[np.isfinite(b)]
         worst = max(worst, float(np.abs(a - b).max(initial=0) / (np.abs(b).max(initial=0) or 1)))

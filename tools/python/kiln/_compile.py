@@ -17,7 +17,7 @@ from kiln._model import Model, open_model
 from kiln._module import Module
 from kiln._progress import Progress
 from kiln._sources import Source
-from kiln.errors import ArtifactError
+from kiln.errors import ArtifactError, CompileError
 
 InputShapes = str | Mapping[str, Sequence[int | str | None]]
 Target = str | Mapping[str, Any]
@@ -142,8 +142,13 @@ def compile(
         if key and (cached := _cache.find(key)):
             with contextlib.suppress(ArtifactError, OSError):
                 return open_model(cached, host, threads, may_be_foreign=True)
-        artifact = Path(folder, "model")
-        _run("compile", source, artifact, options, display)
+        artifact = Path(folder, "model.so")
+        try:
+            _run("compile", source, artifact, options, display)
+        except CompileError as error:
+            if str(error).startswith("--output"):
+                raise CompileError(f"the target {target} has no `.so` to load: write it with kiln.export") from None
+            raise
         compiled = open_model(artifact, host, threads, may_be_foreign=True)
         # A file may have changed since it was hashed.
         if key and (not isinstance(model, str | os.PathLike) or key == _key(source, options, scripts)):

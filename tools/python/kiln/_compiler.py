@@ -32,7 +32,9 @@ def code_options(target: str | Mapping[str, Any], strict_math: bool) -> list[str
     return [f"--target={text}", *(["--strict-math"] if strict_math else [])]
 
 
-def run(arguments: list[str], on_stage: Callable[[str], None] | None = None, alias: tuple[str, str] | None = None) -> None:
+def run(
+    arguments: list[str], on_stage: Callable[[str], None] | None = None, alias: tuple[str, str] | None = None
+) -> None:
     """Passes on what it prints. In an error, the second of `alias` replaces the first, a temporary file's name."""
     lines = []
     with subprocess.Popen(

@@ -155,7 +155,9 @@ class Module(Mapping[str, PrimFunc | Function]):
 
     @cached_property
     def _functions(self) -> dict[str, PrimFunc | Function]:
-        kernels: dict[str, PrimFunc | Function] = {name: PrimFunc(self._native, name) for name in self._native.kernels()}
+        kernels: dict[str, PrimFunc | Function] = {
+            name: PrimFunc(self._native, name) for name in self._native.kernels()
+        }
         return kernels | {name: Function(self._native, name) for name in self._native.graphs()}
 
     def __getitem__(self, name: str) -> Any:

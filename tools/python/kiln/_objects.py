@@ -1,4 +1,4 @@
-"""Scalars, tensors and types as Python objects. Their operators mean what they do in a script, whose reader applies them."""
+"""Scalars, tensors and types as Python objects. The script reader applies their operators."""
 
 from __future__ import annotations
 
@@ -166,7 +166,7 @@ class Binding:
     op: str
     args: tuple[Value, ...]
     outputs: tuple[Value, ...]
-    _native: _native.Binding
+    _source: _native.Binding
 
     @classmethod
     def of(cls, native: _native.Binding, args: Iterable[Value] | None = None) -> Self:
@@ -176,7 +176,7 @@ class Binding:
     @property
     def attrs(self) -> Mapping[str, Any]:
         """A constant has its array as `value`."""
-        return {name: from_native(value) for name, value in self._native.attributes().items()}
+        return {name: from_native(value) for name, value in self._source.attributes().items()}
 
     def __repr__(self) -> str:
         return f"{', '.join(map(repr, self.outputs))} = R.{self.op}({', '.join(arg.name for arg in self.args)})"

@@ -190,7 +190,9 @@ class Schedule:
         """Computes in each iteration what that iteration reads."""
         self._apply("compute_at", block=block, loop=loop, preserve_unit_loops=preserve_unit_loops, index=index)
 
-    def reverse_compute_at(self, block: Block, loop: Handle, preserve_unit_loops: bool = False, index: int = -1) -> None:
+    def reverse_compute_at(
+        self, block: Block, loop: Handle, preserve_unit_loops: bool = False, index: int = -1
+    ) -> None:
         """Computes in each iteration what that iteration makes possible."""
         self._apply("reverse_compute_at", block=block, loop=loop, preserve_unit_loops=preserve_unit_loops, index=index)
 
@@ -202,23 +204,41 @@ class Schedule:
         """Folds a block into its producer."""
         self._apply("reverse_compute_inline", block=block)
 
-    def cache_read(self, block: Block, read_buffer_index: int | str, storage_scope: str, consumer_blocks: Sequence[Block] | None = None) -> Handle:
+    def cache_read(
+        self,
+        block: Block,
+        read_buffer_index: int | str,
+        storage_scope: str,
+        consumer_blocks: Sequence[Block] | None = None,
+    ) -> Handle:
         """Makes all readers of a buffer, or those named, read a copy."""
-        return self._apply("cache_read", block=block, read_buffer_index=read_buffer_index, storage_scope=storage_scope, consumer_blocks=consumer_blocks)[0]
+        return self._apply(
+            "cache_read",
+            block=block,
+            read_buffer_index=read_buffer_index,
+            storage_scope=storage_scope,
+            consumer_blocks=consumer_blocks,
+        )[0]
 
     def cache_write(self, block: Block, write_buffer_index: int | str, storage_scope: str) -> Handle:
         """Makes a block write a copy, which a new block stores."""
-        return self._apply("cache_write", block=block, write_buffer_index=write_buffer_index, storage_scope=storage_scope)[0]
+        return self._apply(
+            "cache_write", block=block, write_buffer_index=write_buffer_index, storage_scope=storage_scope
+        )[0]
 
     def pack_read(self, block: Block, read_buffer_index: int | str, loop: Handle, storage_scope: str) -> Handle:
         """Copies what a block reads during a loop, in the order of reading."""
-        return self._apply("pack_read", block=block, read_buffer_index=read_buffer_index, loop=loop, storage_scope=storage_scope)[0]
+        return self._apply(
+            "pack_read", block=block, read_buffer_index=read_buffer_index, loop=loop, storage_scope=storage_scope
+        )[0]
 
     def pack_write(self, block: Block, loop: Handle, storage_scope: str) -> Handle:
         """Collects what a block writes during a loop, and stores it after."""
         return self._apply("pack_write", block=block, loop=loop, storage_scope=storage_scope)[0]
 
-    def prefetch_at(self, block: Block, read_buffer_index: int | str, loop: Handle, index_map: Callable[..., Any]) -> None:
+    def prefetch_at(
+        self, block: Block, read_buffer_index: int | str, loop: Handle, index_map: Callable[..., Any]
+    ) -> None:
         """Prefetches an element, given by a function of the loops down to `loop`."""
         self._apply("prefetch_at", block=block, read_buffer_index=read_buffer_index, loop=loop, index_map=index_map)
 
@@ -230,7 +250,9 @@ class Schedule:
         """Pads a stride to `offset` more than a multiple of `factor`."""
         self._apply("storage_align", block=block, buffer_index=buffer_index, axis=axis, factor=factor, offset=offset)
 
-    def transform_layout(self, block: Block, buffer: str | tuple[str, int], index_map: Callable[..., Any], **ignored: bool) -> None:
+    def transform_layout(
+        self, block: Block, buffer: str | tuple[str, int], index_map: Callable[..., Any], **ignored: bool
+    ) -> None:
         """Moves a temporary's elements, as by `lambda i, j: (j // 8, i, j % 8)`."""
         self._apply("transform_layout", block=block, buffer=buffer, index_map=index_map, **ignored)
 
@@ -278,15 +300,35 @@ class Schedule:
         """Restarts the draws."""
         self._apply("seed", seed=seed)
 
-    def sample_perfect_tile(self, loop: Handle, n: int, max_innermost_factor: int = 16, decision: Sequence[int] | None = None) -> list[Handle]:
+    def sample_perfect_tile(
+        self, loop: Handle, n: int, max_innermost_factor: int = 16, decision: Sequence[int] | None = None
+    ) -> list[Handle]:
         """Draws `n` factors of a loop's extent."""
-        return self._apply("sample_perfect_tile", loop=loop, n=n, max_innermost_factor=max_innermost_factor, decision=decision)
+        return self._apply(
+            "sample_perfect_tile", loop=loop, n=n, max_innermost_factor=max_innermost_factor, decision=decision
+        )
 
-    def sample_partitioned_tile(self, loop: Handle, n: int, partition_pos: int = 0, innerpart_factor: int = 1, decision: Sequence[int] | None = None) -> list[Handle]:
+    def sample_partitioned_tile(
+        self,
+        loop: Handle,
+        n: int,
+        partition_pos: int = 0,
+        innerpart_factor: int = 1,
+        decision: Sequence[int] | None = None,
+    ) -> list[Handle]:
         """Draws factors, of which those from `partition_pos` on give a multiple of `innerpart_factor`."""
-        return self._apply("sample_partitioned_tile", loop=loop, n=n, partition_pos=partition_pos, innerpart_factor=innerpart_factor, decision=decision)
+        return self._apply(
+            "sample_partitioned_tile",
+            loop=loop,
+            n=n,
+            partition_pos=partition_pos,
+            innerpart_factor=innerpart_factor,
+            decision=decision,
+        )
 
-    def sample_categorical(self, candidates: Sequence[int], probs: Sequence[float], decision: int | None = None) -> Handle:
+    def sample_categorical(
+        self, candidates: Sequence[int], probs: Sequence[float], decision: int | None = None
+    ) -> Handle:
         """Draws a candidate."""
         return self._apply("sample_categorical", candidates=candidates, probs=probs, decision=decision)[0]
 

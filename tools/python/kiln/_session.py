@@ -74,7 +74,9 @@ class InferenceSession:
         self.model: Model = compile(path_or_bytes, **options)
         self._positions = {info.name: position for position, info in enumerate(self.model.outputs)}
 
-    def run(self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: Any = None) -> list[Any]:
+    def run(
+        self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: Any = None
+    ) -> list[Any]:
         """The outputs of these names, or all of them."""
         for name in output_names or ():
             if name not in self._positions:

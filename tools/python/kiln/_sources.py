@@ -56,7 +56,9 @@ def file_contents(path: Path) -> Iterator[Any]:
         if b"\0" in name:
             raise UnhashableError
         # A model that is a link may have its data beside either end.
-        found = [file for folder in (path.parent, path.resolve().parent) if (file := folder / os.fsdecode(name)).exists()]
+        found = [
+            file for folder in (path.parent, path.resolve().parent) if (file := folder / os.fsdecode(name)).exists()
+        ]
         for file in dict.fromkeys(file.resolve() for file in found):
             yield _mapped(file)
 
@@ -87,7 +89,9 @@ def _from_module(module: Module) -> Source:
         module.save(folder / "module.py")
         return folder / "module.py"
 
-    return Source("the module", lambda: [b"module", module.script().encode(), *module._native.constants()], write, False)
+    return Source(
+        "the module", lambda: [b"module", module.script().encode(), *module._native.constants()], write, False
+    )
 
 
 def _is_instance(model: object, module: str, name: str) -> bool:

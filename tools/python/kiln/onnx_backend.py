@@ -1,4 +1,4 @@
-"""ONNX's `onnx.backend` interface. This module itself is the back end: `kiln.onnx_backend.prepare(model).run(inputs)`."""
+"""ONNX's `onnx.backend` interface. This module is the back end: `kiln.onnx_backend.prepare(model).run(inputs)`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,7 +19,9 @@ class BackendRep(base.BackendRep):
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Takes a list, a dictionary or a lone array. The results can also be looked up by name."""
-        results: tuple[Any, ...] = self._results(*self.model.run(inputs if isinstance(inputs, Mapping | list | tuple) else [inputs]))
+        results: tuple[Any, ...] = self._results(
+            *self.model.run(inputs if isinstance(inputs, Mapping | list | tuple) else [inputs])
+        )
         return results
 
 

@@ -131,7 +131,9 @@ def compute(shape: Size | Sequence[Size], fcompute: Callable[..., Any], name: st
     extents = _extents(shape)
     indices = [size_variable(f"i{axis}") for axis in range(len(extents))]
     value = fcompute(*indices)
-    reducer, term, axes = (value.reducer, value.term, value.axes) if isinstance(value, _Reduction) else (None, value, ())
+    reducer, term, axes = (
+        (value.reducer, value.term, value.axes) if isinstance(value, _Reduction) else (None, value, ())
+    )
     variables = to_native([*indices, *(axis._counter for axis in axes)])
     stage = _native.Stage(name, extents, variables, to_native(term), reducer, to_native([it._extent for it in axes]))
     reads = reads_of(term) - {axis._mark for axis in axes}

@@ -42,7 +42,9 @@ class _Builtin:
             before, after = Path(folder, "before.py"), Path(folder, "after.py")
             module.save(before)
             passes = [f"--passes={name}" for name in self.names] + [f"--disabled-pass={it}" for it in self.without]
-            _compiler.run(["opt", str(before), f"--output={after}", *passes, *_options.get()], alias=(f"{before}: ", ""))
+            _compiler.run(
+                ["opt", str(before), f"--output={after}", *passes, *_options.get()], alias=(f"{before}: ", "")
+            )
             return Module.load(after)
 
 

@@ -1,5 +1,7 @@
 // Modules, which Python treats as immutable.
 
+#include "tools/python/native/modules.h"
+
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -9,9 +11,9 @@
 #include <string>
 #include <vector>
 
+#include "ir/node/status.h"
 #include "ir/script/constants_file.h"
 #include "ir/script/parse.h"
-#include "ir/node/status.h"
 #include "relax/ir/core_ops.h"
 #include "relax/ir/function.h"
 #include "tir/ir/visit.h"
@@ -21,7 +23,6 @@
 #include "tools/files/staged_files.h"
 #include "tools/python/native/bindings.h"
 #include "tools/python/native/errors.h"
-#include "tools/python/native/modules.h"
 #include "tools/python/native/objects.h"
 
 namespace kiln::python {
@@ -63,7 +64,8 @@ nb::list BytesOfConstants(const Module& module) {
   nb::list views;
   for (const Array& array : ModuleConstants(module, Dialects())) {
     using View = nb::ndarray<nb::numpy, const uint8_t>;
-    views.append(View(array.data(), {static_cast<size_t>(array.bytes())}, nb::cast(array)).cast(nb::rv_policy::reference));
+    views.append(
+        View(array.data(), {static_cast<size_t>(array.bytes())}, nb::cast(array)).cast(nb::rv_policy::reference));
   }
   return views;
 }
@@ -158,8 +160,9 @@ void BindModules(nb::module_& extension) {
              const std::vector<Var>& sizes = KernelOf(self, name).scalars;
              return ToPython(Shape(sizes.begin(), sizes.end()));
            })
-      .def("is_scheduled",
-           [](const Module& self, const std::string& name) { return HasFlag(KernelOf(self, name), tir::kIsScheduled); });
+      .def("is_scheduled", [](const Module& self, const std::string& name) {
+        return HasFlag(KernelOf(self, name), tir::kIsScheduled);
+      });
 }
 
 }  // namespace kiln::python

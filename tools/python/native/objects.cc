@@ -49,7 +49,10 @@ Array MakeArray(nb::handle object) {
 
 nb::object ToNumpy(const Array& array) {
   if (array.dtype().bits < 8) Raise("UnsupportedError", absl::StrCat("cannot read a constant of ", array.dtype()));
-  return CopyOf({array.data(), {kDLCPU, 0}, static_cast<int32_t>(array.shape().size()), array.dtype().ToDLPack(),
+  return CopyOf({array.data(),
+                 {kDLCPU, 0},
+                 static_cast<int32_t>(array.shape().size()),
+                 array.dtype().ToDLPack(),
                  const_cast<int64_t*>(array.shape().data())});
 }
 
@@ -65,7 +68,8 @@ ValueType MakeType(nb::handle extents, const std::string& dtype, bool is_state) 
 template <class T, class Key>
 nb::class_<T> BindHandle(nb::module_& extension, const char* name, Key key) {
   return nb::class_<T>(extension, name)
-      .def("__eq__", [=](const T& a, const T& b) { return key(a) == key(b); }, nb::is_operator())
+      .def(
+          "__eq__", [=](const T& a, const T& b) { return key(a) == key(b); }, nb::is_operator())
       .def("__hash__", [=](const T& self) { return absl::HashOf(key(self)); });
 }
 
@@ -106,7 +110,8 @@ Shape ToShape(nb::handle extents) {
 
 DType ToDType(const std::string& name) {
   const DType dtype = DType::From(ffi::ParseDType(name).value_or(kHandle.ToDLPack()));
-  if (!script::IsStorable(dtype) || dtype.is_vector()) Raise("CompileError", absl::StrCat("`", name, "` is no element type"));
+  if (!script::IsStorable(dtype) || dtype.is_vector())
+    Raise("CompileError", absl::StrCat("`", name, "` is no element type"));
   return dtype;
 }
 
@@ -169,17 +174,21 @@ void BindObjects(nb::module_& extension) {
 
   nb::class_<ValueType>(extension, "Type")
       .def(nb::new_(&MakeType))
-      .def("__eq__", [](const ValueType& a, const ValueType& b) { return a == b; }, nb::is_operator())
+      .def(
+          "__eq__", [](const ValueType& a, const ValueType& b) { return a == b; }, nb::is_operator())
       .def("dtype", [](const ValueType& self) { return self.tensor.dtype.name(); })
       .def("shape", [](const ValueType& self) { return ToPython(self.tensor.shape); })
       .def("text", &ValueType::ToString);
 
-  BindHandle<Value>(extension, "Value", [](const Value& self) { return self; })
-      .def("name", [](const Value& self) { return self->name; })
-      .def("type", [](const Value& self) { return self.value_type(); });
+  BindHandle<Value>(extension, "Value", [](const Value& self) {
+    return self;
+  }).def("name", [](const Value& self) {
+      return self->name;
+    }).def("type", [](const Value& self) { return self.value_type(); });
 
-  nb::class_<script::FunctionName>(extension, "FunctionName")
-      .def(nb::new_([](std::string name) { return script::FunctionName{std::move(name)}; }));
+  nb::class_<script::FunctionName>(extension, "FunctionName").def(nb::new_([](std::string name) {
+    return script::FunctionName{std::move(name)};
+  }));
 }
 
 }  // namespace kiln::python

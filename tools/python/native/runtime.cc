@@ -69,9 +69,8 @@ void BindRuntime(nb::module_& extension) {
       .def_static("load", Load, nb::arg("path"), nb::arg("weights").none(), nb::arg("threads"))
       .def("target", [](const Artifact& self) { return KilnModelTarget(self.model.get()); })
       .def("entries", DescribeEntries)
-      .def("runner", [](const Artifact& self, std::string entry) {
-        return new Runner(self.model, self.pool, std::move(entry));
-      });
+      .def("runner",
+           [](const Artifact& self, std::string entry) { return new Runner(self.model, self.pool, std::move(entry)); });
 }
 
 }  // namespace kiln::python

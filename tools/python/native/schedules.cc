@@ -118,7 +118,8 @@ void BindSchedules(nb::module_& extension) {
                   [](int rank, const nb::tuple& items) -> Argument { return trace::Lambda{rank, ToArguments(items)}; });
 
   nb::class_<RecordingSchedule>(extension, "Schedule")
-      .def(nb::new_([](const Module& module, uint64_t seed) { return RecordingSchedule(tir::WithBlocks(module), seed); }))
+      .def(nb::new_(
+          [](const Module& module, uint64_t seed) { return RecordingSchedule(tir::WithBlocks(module), seed); }))
       .def_static("steps",
                   [] {
                     std::vector<std::string_view> names;
@@ -127,10 +128,8 @@ void BindSchedules(nb::module_& extension) {
                   })
       .def("copy", [](const RecordingSchedule& self) { return self; })
       .def("apply", Apply)
-      .def("run",
-           [](RecordingSchedule& self, std::string text) {
-             RaiseIfFailed(self.Run(script::Source("trace", std::move(text))), kRefusal);
-           })
+      .def("run", [](RecordingSchedule& self,
+                     std::string text) { RaiseIfFailed(self.Run(script::Source("trace", std::move(text))), kRefusal); })
       .def("describe", Describe)
       .def("trace", [](const RecordingSchedule& self) { return PrintTrace(self.trace()); })
       .def("module", &RecordingSchedule::module);

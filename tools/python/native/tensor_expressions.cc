@@ -53,9 +53,9 @@ Module Lower(const std::string& name, const std::vector<Buffer>& inputs, const s
       });
     };
     const BufferInfo& info = *stage.stand_in.operator->();
-    const Buffer result = stage.reducer
-                              ? builder.Reduce(info.name, *stage.reducer, info.shape, stage.reduced_extents, term)
-                              : builder.Compute(info.name, info.shape, [&](const te::Indices& i) { return term(i, {}); });
+    const Buffer result =
+        stage.reducer ? builder.Reduce(info.name, *stage.reducer, info.shape, stage.reduced_extents, term)
+                      : builder.Compute(info.name, info.shape, [&](const te::Indices& i) { return term(i, {}); });
     computed[stage.stand_in] = result;
   }
   for (Buffer& output : outputs) output = real(output);

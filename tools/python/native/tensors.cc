@@ -90,12 +90,10 @@ bool BorrowedTensor::TryToView(nb::handle object, bool is_written) {
       return false;
     }
     const nb::dlpack::dtype dtype = array_.dtype();
-    tensor_ = {const_cast<void*>(array_.data()),
-               {static_cast<DLDeviceType>(array_.device_type()), array_.device_id()},
-               static_cast<int32_t>(array_.ndim()),
-               {dtype.code, dtype.bits, dtype.lanes},
-               const_cast<int64_t*>(array_.shape_ptr()),
-               const_cast<int64_t*>(array_.stride_ptr())};
+    tensor_ = {
+        const_cast<void*>(array_.data()),         {static_cast<DLDeviceType>(array_.device_type()), array_.device_id()},
+        static_cast<int32_t>(array_.ndim()),      {dtype.code, dtype.bits, dtype.lanes},
+        const_cast<int64_t*>(array_.shape_ptr()), const_cast<int64_t*>(array_.stride_ptr())};
   }
   if (!IsDenseAndAligned(tensor_)) return false;
   tensor_.strides = nullptr;
@@ -135,8 +133,8 @@ nb::object CopyOf(const DLTensor& tensor, const DLPackExchangeAPI* library) {
   }
   copy->elements.resize(bytes / sizeof(std::max_align_t) + 1);
   if (bytes > 0) std::memcpy(copy->elements.data(), DataOf(tensor), bytes);
-  copy->dl_tensor = {copy->elements.data(), tensor.device, tensor.ndim, tensor.dtype, copy->shape.data(),
-                     copy->strides.data()};
+  copy->dl_tensor = {copy->elements.data(), tensor.device,      tensor.ndim,
+                     tensor.dtype,          copy->shape.data(), copy->strides.data()};
   return Adopt(copy.release(), library);
 }
 

@@ -66,7 +66,9 @@ class Module:
         for name in parameters.keys() & state.keys():
             parameters[name].data = state[name]
 
-    def export(self, spec: Mapping[str, Mapping[str, TensorType]]) -> tuple[_module.Module, list[tuple[str, Parameter]]]:
+    def export(
+        self, spec: Mapping[str, Mapping[str, TensorType]]
+    ) -> tuple[_module.Module, list[tuple[str, Parameter]]]:
         """Traces methods into graph functions: `export({"forward": {"x": R.Tensor(("n", 784), "float32")}})`.
 
         `forward` becomes `main`. Returns the module, and the parameters without data, which follow each function's

@@ -55,7 +55,7 @@ def emit_te(expression: Callable[..., Any], args: Sequence[Any], kwargs: Mapping
     outputs = list(results) if isinstance(results, tuple | list) else [results]
     if not outputs or not all(isinstance(output, te.Tensor) for output in outputs):
         raise TypeError(f"a tensor expression must return tensors from te.compute, not {results!r}")
-    hint = name or getattr(expression, "__name__", "")
+    hint = name or str(getattr(expression, "__name__", ""))
     kernel = te._lower(hint if hint.isidentifier() else "compute", inputs, outputs)
     sizes = from_native(kernel._module.kernel_sizes(kernel.name))
     types = [TensorType(output.shape, output.dtype) for output in outputs]
@@ -141,7 +141,9 @@ class BlockBuilder:
         if not isinstance(outputs, Mapping):
             outputs = {f"output_{index}": leaf for index, leaf in enumerate(_leaves(outputs))}
         values = {name: draft.evaluate("_0", (output,)) for name, output in outputs.items()}
-        values = {name: it if isinstance(it, Value) else draft.evaluate("R.const(_0)", (it,)) for name, it in values.items()}
+        values = {
+            name: it if isinstance(it, Value) else draft.evaluate("R.const(_0)", (it,)) for name, it in values.items()
+        }
         self._results = [(name, value._native) for name, value in values.items()]
 
     def get(self) -> Module:

@@ -46,7 +46,9 @@ class Draft:
 
     def _type(self, type: TensorType) -> _native.Type:
         if not isinstance(type, TensorType) or type.shape is None or type.dtype is None:
-            raise TypeError(f'expected a type with a shape and an element type, as in R.Tensor((4,), "float32"): {type}')
+            raise TypeError(
+                f'expected a type with a shape and an element type, as in R.Tensor((4,), "float32"): {type}'
+            )
         shape = [self._size(extent) if isinstance(extent, str) else extent for extent in type.shape]
         return _native.Type(to_native(shape), to_native(type.dtype), type.is_state)
 

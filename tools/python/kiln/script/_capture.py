@@ -1,4 +1,4 @@
-"""Turns a decorated definition into a script: its own text, after a line for each constant that it takes from Python."""
+"""Turns a decorated definition into a script: its own text, after a line for each constant that it captures."""
 
 from __future__ import annotations
 
@@ -129,8 +129,8 @@ def _outside_names(node: ast.AST, known: set[str]) -> Iterator[list[ast.Name | a
 
 
 def _is_constant(value: object) -> bool:
-    kinds = numbers.Number | str | tuple | list | np.ndarray | np.generic | np.dtype | Expr | PrimFunc | None
-    return isinstance(value, kinds) or hasattr(type(value), "__dlpack__")
+    kinds = (numbers.Number, str, tuple, list, np.ndarray, np.generic, np.dtype, Expr, PrimFunc)
+    return value is None or isinstance(value, kinds) or hasattr(type(value), "__dlpack__")
 
 
 def read_definition(definition: Any, frame: FrameType) -> tuple[Module, str]:
@@ -142,10 +142,15 @@ def read_definition(definition: Any, frame: FrameType) -> tuple[Module, str]:
         assert isinstance(root, ast.Name)
         if root.id not in scope or scope[root.id] is getattr(builtins, root.id, scope):
             continue
-        name, value, last = root.id, scope[root.id], root
+        name, value = root.id, scope[root.id]
+        last: ast.expr = root
         for attribute in attributes:
             assert isinstance(attribute, ast.Attribute)
-            if _is_constant(value) and attribute.attr not in getattr(value, "_fields", ()) and attribute.attr != "shape":
+            if (
+                _is_constant(value)
+                and attribute.attr not in getattr(value, "_fields", ())
+                and attribute.attr != "shape"
+            ):
                 break
             name, value, last = f"{name}.{attribute.attr}", getattr(value, attribute.attr), attribute
         if last is not root:
@@ -164,7 +169,9 @@ def read_definition(definition: Any, frame: FrameType) -> tuple[Module, str]:
 def _join_attributes(lines: list[str], chain: ast.expr, path: str) -> str:
     """Makes one name of `config.width`, of the same length, so that errors keep their columns."""
     line = lines[chain.lineno - 1].encode()
-    if chain.end_lineno != chain.lineno or line[chain.col_offset : chain.end_col_offset].decode().replace("_", ".") != path.replace("_", "."):
+    if chain.end_lineno != chain.lineno or line[chain.col_offset : chain.end_col_offset].decode().replace(
+        "_", "."
+    ) != path.replace("_", "."):
         raise CompileError(f"write `{path}` without spaces or line breaks, or give it a name of its own")
     name = path.replace(".", "_")
     lines[chain.lineno - 1] = (line[: chain.col_offset] + name.encode() + line[chain.end_col_offset :]).decode()
