@@ -36,10 +36,10 @@ class CallOut : public testing::Test {
     return KilnLastError();
   }
 
-  static const char* Scale(void* user, const char* name, const KilnAny* args, int32_t count) {
+  static const char* Scale(void* user, const char* name, const KilnAny* args, int32_t count, int32_t input_count) {
     CallOut& test = *static_cast<CallOut*>(user);
     test.thread_ = std::this_thread::get_id();
-    if (std::string(name) != "scale" || count != 3) return "no {such} function";
+    if (std::string(name) != "scale" || count != 3 || input_count != 1) return "no {such} function";
     const auto* x = static_cast<const float*>(args[0].tensor->data);
     for (int i = 0; i < 2; ++i)
       static_cast<float*>(args[1].tensor->data)[i] = x[i] * static_cast<float>(args[2].integer);

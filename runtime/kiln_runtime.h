@@ -137,10 +137,12 @@ const KilnAny* KilnSessionResultValue(const KilnSession* session, int32_t index)
 // `deleter` is called, on any thread, and the session's result becomes kKilnNone. Not for a session with an allocator.
 KilnStatus KilnSessionTakeResult(KilnSession* session, int32_t index, DLManagedTensorVersioned** tensor);
 
-// Serves the model's calls out, on the thread that called the run. `args` are the inputs, the outputs to fill and then
-// the int64 scalars, and last for this call. `name` keeps its address while the model is loaded. It returns null, or a
-// message that is copied at once and fails the run with kKilnRuntimeError. It must not throw, or use the session.
-typedef const char* (*KilnHostCall)(void* user, const char* name, const KilnAny* args, int32_t count);
+// Serves the model's calls out, on the thread that called the run. `args` are `input_count` inputs, the outputs to fill
+// and then the int64 scalars, and last for this call. `name` keeps its address while the model is loaded. It returns
+// null, or a message that is copied at once and fails the run with kKilnRuntimeError. It must not throw, or use the
+// session.
+typedef const char* (*KilnHostCall)(void* user, const char* name, const KilnAny* args, int32_t count,
+                                    int32_t input_count);
 
 // Null removes it. Without one, a call out fails with kKilnUnsupportedError.
 void KilnSessionSetHostCall(KilnSession* session, KilnHostCall call, void* user);

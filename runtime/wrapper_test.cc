@@ -41,8 +41,9 @@ TEST(Wrapper, LoadsFromAPathOrFromMemory) {
 TEST(Wrapper, SetsTheHostCall) {
   kiln::Session session(kiln::Model(kiln::runtime::WriteSampleArtifact("model.so")), {.entry = "relay"});
   char name[] = "f", message[] = "no";
-  session.SetHostCall([](void* user, const char*, const KilnAny*, int32_t) { return static_cast<const char*>(user); },
-                      message);
+  session.SetHostCall(
+      [](void* user, const char*, const KilnAny*, int32_t, int32_t) { return static_cast<const char*>(user); },
+      message);
   kiln::runtime::TestTensor<float> x = {{2}, {1, 2}};
   const DLTensor view = x.view();
   const KilnAny inputs[] = {{.kind = kKilnHandle, .handle = name}, {.kind = kKilnTensor, .tensor = &view}};

@@ -134,7 +134,10 @@ void FunctionEmitter::EmitCallOut() {
     for (const Value& value : *values)
       tensors.push_back(code_.Declare("tensor", HandleOf(value), value.dtype(), value.shape()));
   }
-  code_.Add(tir::CallOut{call.function, std::move(tensors), call.scalars, entry_.calls++});
+  // The last scalar is for the runtime, which tells the application where the outputs start.
+  std::vector<Expr> scalars = call.scalars;
+  scalars.emplace_back(std::ssize(binding().inputs));
+  code_.Add(tir::CallOut{call.function, std::move(tensors), std::move(scalars), entry_.calls++});
 }
 
 void FunctionEmitter::EmitReadSizes() {

@@ -134,7 +134,7 @@ ffi::MaybeError Session::CallOut(const char* name, const KilnAny* args, int32_t 
   if (host_.serve == nullptr) {
     return ffi::Error{kKilnUnsupportedError, "the model calls " + ShortName(name) + ", which this host does not have"};
   }
-  const char* message = host_.serve(host_.user, name, args, count);
+  const char* message = host_.serve(host_.user, name, args, count - 1, static_cast<int32_t>(args[count - 1].integer));
   if (message == nullptr) return std::nullopt;
   return ffi::Error{kKilnRuntimeError, ShortName(name) + ": " + message};
 }

@@ -36,7 +36,7 @@ struct CallObserver {
 };
 
 struct HostCall {
-  const char* (*serve)(void* user, const char* name, const KilnAny* args, int32_t count) = nullptr;
+  const char* (*serve)(void* user, const char* name, const KilnAny* args, int32_t count, int32_t input_count) = nullptr;
   void* user = nullptr;
 };
 

@@ -109,9 +109,10 @@ static int32_t Relay(KilnContext* context, const void* weights, const KilnAny* a
   DLTensor y = *args[1].tensor;
   y.data = context->output(context, 0, 1, y.shape);
   if (y.data == NULL) return 1;
-  const KilnAny passed[] = {args[1], {.kind = kKilnTensor, .tensor = &y}, {.kind = kKilnInt, .integer = 7}};
+  const KilnAny passed[] = {
+      args[1], {.kind = kKilnTensor, .tensor = &y}, {.kind = kKilnInt, .integer = 7}, {.kind = kKilnInt, .integer = 1}};
   KilnAny result = {0};
-  return context->call(context, args[0].handle, passed, 3, &result);
+  return context->call(context, args[0].handle, passed, 4, &result);
 }
 
 static const KilnEntry kEntries[] = {Main, Range, Reverse, Step, Relay};

@@ -18,6 +18,12 @@ load("//tools/python:testing.bzl", "package_test")
 ]]
 
 package_test(
+    name = "torch_tensors_test",
+    srcs = ["torch_tensors_test.py"],
+    environment = "bench",
+)
+
+package_test(
     name = "tutorials_test",
     timeout = "long",
     srcs = ["tutorials_test.py"],

@@ -25,7 +25,7 @@ def test_a_graph_calls_a_registered_function():
     model = kiln.compile(CALLER)
     with pytest.raises(kiln.UnsupportedError, match=r"test\.bounds"):
         model(random(2, 3))
-    kiln.register_func("test.bounds", outputs=2)(bounds)
+    kiln.register_func("test.bounds")(bounds)
     assert_array_equal(model(random(5, 3)), np.abs(random(5, 3) * 2 - np.float32([1, 2, 3])))
     with pytest.raises(ValueError, match="registered already"):
         kiln.register_func("test.bounds")(bounds)
@@ -40,17 +40,18 @@ def raises(*arguments):
     [
         (raises, ZeroDivisionError, "mine"),
         (lambda x, *rest: x + 1, TypeError, "must fill its outputs"),
+        (lambda x, *rest: x, TypeError, "must fill its outputs"),
         (lambda x, limits, *rest: limits.fill(0), ValueError, "read-only"),
     ],
 )
 def test_a_functions_faults_reach_the_caller(function, error, message):
     with pytest.raises(error, match=message):
-        kiln.compile(CALLER, functions={"test.bounds": (function, 2)})(random(2, 3))
+        kiln.compile(CALLER, functions={"test.bounds": function})(random(2, 3))
 
 
 def test_a_function_may_keep_its_arguments():
     kept = []
-    model = kiln.compile(CALLER, functions={"test.bounds": (lambda x, *rest: kept.append(x), 2)})
+    model = kiln.compile(CALLER, functions={"test.bounds": lambda x, *rest: kept.append(x)})
     model(random(2, 3))
     model(random(200_000, 3))
     assert_array_equal(kept[0], random(2, 3) * 2)

@@ -37,6 +37,37 @@ def test_guards_casts_and_offset_axes():
     assert results[1] == 3.5
 
 
+def test_equality_is_a_comparison_that_a_run_makes():
+    a = te.placeholder(4)
+    masked = te.compute(4, lambda i: te.if_then_else((i == 2) | (a[i] != a[i]), -1.0, a[i]))
+    assert_array_equal(te.create_prim_func([a, masked])([np.nan, 1, 2, 3]), [-1, 1, -1, 3])
+
+    builder, x = relax.BlockBuilder(), relax.Var("x", R.Tensor(("n",), "float32"))
+    with builder.function("main", [x]):
+        assert list(map(bool, [x.shape == (-x).shape, x.shape[0] == 3, x == x, x == -x])) == [True, False, True, False]
+        with pytest.raises(TypeError, match="only a run can tell"):
+            bool(x == 2)
+        builder.emit_func_output([R.where(x == 2, x, -x), x.shape[0] == 3])
+    y, has_three = builder.get()["main"]([1, 2, 3])
+    assert (y.tolist(), has_three) == ([-1, 2, -3], True)
+
+
+def test_kernels_whose_buffers_share_a_name():
+    a, b, out = te.placeholder(2), te.placeholder(2), np.empty(2, np.float32)
+    te.create_prim_func([a, b, te.compute(2, lambda i: a[i] - b[i], name="in")])([5, 5], [1, 2], out)
+    assert_array_equal(out, [4, 3])
+
+
+def test_a_graph_keeps_its_kernel_beside_a_namesake():
+    a = te.placeholder(2)
+    other = te.create_prim_func([a, te.compute(2, lambda i: a[i] * 100)])
+    builder, x = relax.BlockBuilder(), relax.Var("x", R.Tensor((2,), "float32"))
+    with builder.function("main", [x]):
+        builder.emit_func_output(builder.emit_te(lambda x: te.compute(2, lambda i: x[i] + 1), x, name="k"))
+    assert_array_equal(kiln.Module({"main": builder.get()["main"], "k": other})["main"]([1, 2]), [2, 3])
+    assert_array_equal(builder.get().updated({"k": other})["main"]([1, 2]), [100, 200])
+
+
 A, K = te.placeholder((4, 4), name="A"), te.reduce_axis(4)
 
 
@@ -45,7 +76,9 @@ A, K = te.placeholder((4, 4), name="A"), te.reduce_axis(4)
     [
         (lambda: A[0], "indices|index"),
         (lambda: A[0.5, 0], "integer"),
-        (lambda: te.compute(4, lambda i: A[i, K]), "does not reduce over it"),
+        (lambda: te.compute(4, lambda i: A[i, K]), "does not run over it"),
+        (lambda: te.compute(4, lambda i: 1 if i == 2 else 0), "only a run can tell"),
+        (lambda: te.compute(4, lambda i: te.reduce_axis(i + 1)), "can only depend on sizes"),
         (lambda: te.compute(4, lambda i: A[i, i] if i < 2 else 0), "only a run can tell"),
         (lambda: te.compute(4, lambda i: te.sum(A[i, K], K) + 1), "unsupported operand"),
         (lambda: te.compute(4, lambda i: te.sum(A[i, K] > 0, K)), "terms of bool"),
@@ -53,7 +86,6 @@ A, K = te.placeholder((4, 4), name="A"), te.reduce_axis(4)
         (lambda: te.create_prim_func([te.compute(4, lambda i: A[i, i])]), "`A` is read"),
         (lambda: te.placeholder(-1), "negative"),
         (lambda: te.placeholder(1, "real"), "no element type"),
-        (lambda: te.nonsense(1), "nonsense"),
         (lambda: R.nn.relu(1.0), "need a function"),
     ],
 )

@@ -120,6 +120,8 @@ def test_exports_other_kinds_of_artifact(tmp_path):
     kiln.export(dense(), tmp_path / "apart.so", separate_weights=True)
     kiln.load(tmp_path / "apart.so").save(tmp_path / "copy.so")
     check(kiln.load(tmp_path / "copy.so"))
+    kiln.compile(dense(seed=1)).save(tmp_path / "copy.so")
+    check(kiln.load(tmp_path / "copy.so"), seed=1)
 
 
 def children():

@@ -1,6 +1,8 @@
 import concurrent.futures
 import gc
 import pickle
+import subprocess
+import sys
 import threading
 import time
 
@@ -175,22 +177,51 @@ def test_threads_share_a_model(model):
         list(pool.map(check, list(range(1, 200)) * 4))
 
 
-def test_a_run_releases_the_gil():
-    # The run ends only once Python has written to its input, which it therefore cannot have copied.
-    model = kiln.compile(
-        kiln.parse("""
+WAITER = """
+@T.prim_func
+def announce(S: T.Buffer((2,), "int32")):
+    S[0] = 1
 @R.function
-def main(flag: R.State((1,), "int32")):
+def main(flags: R.State((2,), "int32")):
+    R.call_tir_inplace(announce, (flags,), [0], R.Tensor((2,), "int32"))
     def step(i, going):
-        return R.reshape(flag == 0, ())
-    return R.loop(step, (R.const(True),), trip_count=20_000_000_000, conditional=True)
-""")
-    )
-    flag = np.zeros(1, np.int32)
-    setter = threading.Thread(target=lambda: (time.sleep(0.2), flag.fill(1)))
-    setter.start()
-    assert not model(flag)
-    setter.join()
+        return R.min(flags) == 0
+    return R.loop(step, (R.const(True),), trip_count=5_000_000_000, conditional=True)
+"""
+
+
+def test_a_run_releases_the_gil():
+    # The run raises one flag and waits for Python to raise the other, so it cannot have copied them either.
+    model, flags = kiln.compile(kiln.parse(WAITER)), np.zeros(2, np.int32)
+
+    def answer():
+        while flags[0] == 0:
+            time.sleep(0.001)
+        flags[1] = 1
+
+    threading.Thread(target=answer, daemon=True).start()
+    assert not model(flags)
+
+
+DAEMONS = """
+import kiln, threading, time
+graph = '''
+@R.function
+def main(x: R.Tensor((4,), "float32")):
+    return R.call_dps_packed("wait", (x,), R.Tensor((4,), "float32"))
+'''
+model = kiln.compile(kiln.parse(graph), functions={"wait": lambda x, out: time.sleep(0)})
+def serve():
+    while True:
+        model([1, 2, 3, 4])
+for _ in range(4):
+    threading.Thread(target=serve, daemon=True).start()
+time.sleep(0.1)
+"""
+
+
+def test_the_interpreter_can_end_while_daemon_threads_run():
+    assert [subprocess.run([sys.executable, "-c", DAEMONS], check=False).returncode for _ in range(3)] == [0, 0, 0]
 
 
 def test_saves_loads_and_pickles(model, tmp_path):

@@ -63,6 +63,8 @@ def test_handles_belong_to_their_schedule(matmul):
     second.get_loops("C")
     with pytest.raises(kiln.ScheduleError, match="another schedule"):
         second.parallel(first.get_loops("Y")[0])
+    with pytest.raises(kiln.ScheduleError, match="another schedule"):
+        second.split(second.get_loops("C")[0], [None, first.sample_categorical([4], [1.0]) + 0])
 
 
 def test_rules_in_python():

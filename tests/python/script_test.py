@@ -2,6 +2,8 @@
 import dataclasses
 import inspect
 import math
+import pickle
+import runpy
 
 import kiln
 import numpy as np
@@ -128,7 +130,47 @@ def test_modules_are_values(tmp_path):
     changed = module.updated({"a": make_scaler(2, 3.0, "float32")})
     changed.save(tmp_path / "changed.py")
     assert kiln.Module.load(tmp_path / "changed.py") == changed != module == kiln.parse(module.script())
+    assert pickle.loads(pickle.dumps([module, module["a"]])) == [module, module["a"]]
     assert [(it.name, it.shape, it.is_written) for it in module["a"].params] == [
         ("A", (2, 8), False),
         ("B", (2, 8), True),
     ]
+
+
+def test_an_attribute_cannot_pass_for_a_variable():
+    config = Config()
+    with pytest.raises(kiln.CompileError, match="clash"):
+
+        @T.prim_func
+        def clashing(A: T.Buffer((1,), "float32")):
+            config_hidden = A[0]
+            A[0] = config_hidden * config.hidden
+
+
+FACTORIES = """
+from __future__ import annotations
+from kiln.script import T
+n = 100
+def make():
+    @T.prim_func
+    def fill(A: T.Buffer((1,), "float32")):
+        A[0] = 2.0
+    return fill
+def outer(n):
+    def inner():
+        @T.prim_func
+        def fill(A: T.Buffer((n,), "float32")):
+            A[0] = 0
+    inner()
+"""
+
+
+def test_never_reads_another_text_or_variable_than_python_did(tmp_path):
+    (path := tmp_path / "factories.py").write_text(FACTORIES)
+    names = runpy.run_path(str(path))
+    assert names["make"]()() == 2
+    with pytest.raises(kiln.CompileError, match="has not kept `n`"):
+        names["outer"](4)
+    path.write_text(FACTORIES.replace("2.0", "50.0"))
+    with pytest.raises(kiln.CompileError, match="has changed"):
+        names["make"]()

@@ -116,7 +116,7 @@ absl::Status Serve(const relax::PackedFunctions& packed, const char* name, const
 
 // The runtime's KilnHostCall, for one run.
 struct Host {
-  static const char* Call(void* user, const char* name, const KilnAny* args, int32_t count) {
+  static const char* Call(void* user, const char* name, const KilnAny* args, int32_t count, int32_t /*input_count*/) {
     Host& host = *static_cast<Host*>(user);
     host.error = Serve(host.packed, name, args, count).message();
     return host.error.empty() ? nullptr : host.error.c_str();
@@ -145,7 +145,7 @@ class WatchingContext : public ffi::SerialContext {
       if (self.live_blocks() < before) std::memset(block, 0xff, self.sizes_.at(block));
     };
     call = [](KilnContext* context, const char* name, const KilnAny* args, int32_t count, KilnAny* /*result*/) {
-      return Self(context).Call(name, args, count);
+      return Self(context).Call(name, args, count - 1);
     };
   }
 

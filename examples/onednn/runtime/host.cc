@@ -26,7 +26,7 @@ bool HoldsFloats(const KilnAny& arg) {
 
 }  // namespace
 
-const char* Host::Call(void* user, const char* name, const KilnAny* args, int32_t count) {
+const char* Host::Call(void* user, const char* name, const KilnAny* args, int32_t count, int32_t /*input_count*/) {
   Host& host = *static_cast<Host*>(user);
   try {
     host.Run(name, args, count);

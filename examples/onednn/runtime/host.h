@@ -21,7 +21,7 @@ namespace kiln::onednn {
 class Host {
  public:
   // A KilnHostCall whose `user` is a Host.
-  static const char* Call(void* user, const char* name, const KilnAny* args, int32_t count);
+  static const char* Call(void* user, const char* name, const KilnAny* args, int32_t count, int32_t input_count);
 
  private:
   void Run(const char* name, const KilnAny* args, int32_t count);

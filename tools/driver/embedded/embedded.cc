@@ -5,6 +5,7 @@
 namespace kiln::driver {
 namespace {
 
+// NOLINTBEGIN(bugprone-string-literal-with-embedded-nul)
 constexpr unsigned char kAArch64Shim[] = {
 #embed KILN_SHIM_AARCH64
 };
@@ -12,6 +13,7 @@ constexpr unsigned char kAArch64Shim[] = {
 constexpr unsigned char kX86Shim[] = {
 #embed KILN_SHIM_X86_64
 };
+// NOLINTEND(bugprone-string-literal-with-embedded-nul)
 
 constexpr unsigned char kLoader[] = {
 #embed KILN_LOADER

@@ -74,6 +74,13 @@ def coerce(value: Any, name: str, dtype: str | None) -> object:
     return _pack(array) if is_extension else array
 
 
+def note_write(tensor: Any) -> None:
+    """So that autograd refuses a backward pass that needs the old values."""
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(tensor, torch.Tensor):
+        torch.autograd.graph.increment_version(tensor)
+
+
 def unpack(packed: Array, dtype: str, shape: list[int]) -> Array:
     if bits := _packed_bits(dtype):
         planes = np.unpackbits(packed, count=bits * math.prod(shape), bitorder="little")

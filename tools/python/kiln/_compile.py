@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -17,7 +18,7 @@ from kiln._model import Model, open_model
 from kiln._module import Module
 from kiln._progress import Progress
 from kiln._sources import Source
-from kiln.errors import ArtifactError, CompileError
+from kiln.errors import ArtifactError, CompileError, UnsupportedError
 
 InputShapes = str | Mapping[str, Sequence[int | str | None]]
 Target = str | Mapping[str, Any]
@@ -25,6 +26,8 @@ Target = str | Mapping[str, Any]
 
 def _shapes_option(shapes: InputShapes | None) -> list[str]:
     if isinstance(shapes, Mapping):
+        if awkward := [name for name in shapes if re.search(r"""^[\s'"{]|[\s'"]$|:\s*[\[(]""", name)]:
+            raise UnsupportedError(f"input_shapes cannot name the input {awkward[0]!r}")
         extents = {name: ",".join("-1" if it is None else str(it) for it in shape) for name, shape in shapes.items()}
         shapes = " ".join(f"{name}:[{shape}]" for name, shape in extents.items())
     return [f"--input-shapes={shapes}"] if shapes else []

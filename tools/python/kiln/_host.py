@@ -15,16 +15,15 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., object])
 
-# A function that fills one output, or a function and the number of its outputs.
-Functions = Mapping[str, Callable[..., object] | tuple[Callable[..., object], int]]
+Functions = Mapping[str, Callable[..., object]]
 
-_registered: dict[str, tuple[Callable[..., object], int]] = {}
+_registered: dict[str, Callable[..., object]] = {}
 
 
-def register_func(name: str, *, outputs: int = 1, override: bool = False) -> Callable[[F], F]:
+def register_func(name: str, *, override: bool = False) -> Callable[[F], F]:
     """A decorator that lets graphs call a function as `R.call_dps_packed(name, ...)`.
 
-    The function gets NumPy arrays for the inputs and its `outputs` outputs, and then any sizes. It fills the outputs.
+    The function gets NumPy arrays for the inputs and the outputs, and then any sizes. It fills the outputs.
     """
     if not isinstance(name, str):
         raise TypeError('register_func needs a name, as in @kiln.register_func("my.op")')
@@ -32,7 +31,7 @@ def register_func(name: str, *, outputs: int = 1, override: bool = False) -> Cal
     def register(function: F) -> F:
         if name in _registered and not override:
             raise ValueError(f"{name!r} is registered already; pass override=True to replace it")
-        _registered[name] = function, outputs
+        _registered[name] = function
         return function
 
     return register
@@ -80,19 +79,15 @@ class Host:
     def __reduce__(self) -> tuple[Any, ...]:
         return Host, (self._functions, list(self._back_ends.values()))
 
-    def __call__(self, name: str, arguments: list[Any]) -> int:
-        found = self._find(name)
-        function, outputs = found if isinstance(found, tuple) else (found, 1)
-        tensors = [argument for argument in arguments if not isinstance(argument, int)]
-        for tensor in tensors[: len(tensors) - outputs]:
+    def __call__(self, name: str, inputs: list[Any], outputs: list[Any], sizes: list[int]) -> None:
+        for tensor in inputs:
             tensor.flags.writeable = False
-        returned = function(*arguments)
+        returned = self._find(name)(*inputs, *outputs, *sizes)
         results = returned if isinstance(returned, tuple | list) else [returned]
-        if not all(result is None or any(result is given for given in arguments) for result in results):
-            raise TypeError(f"`{name[:80]}` returned a new value, but must fill its outputs, as in `out[...] = value`")
-        return outputs
+        if not all(result is None or any(result is output for output in outputs) for result in results):
+            raise TypeError(f"`{name[:80]}` returned a value, but must fill its outputs, as in `out[...] = value`")
 
-    def _find(self, name: str) -> Callable[..., object] | tuple[Callable[..., object], int]:
+    def _find(self, name: str) -> Callable[..., object]:
         for table in (self._functions, self._loaded, _registered):
             if name in table:
                 return table[name]

@@ -53,10 +53,8 @@ class _OpenArtifact:
     def __init__(self, path: StrPath, weights: StrPath | None, threads: int | None) -> None:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}")
-        beside = f"{os.fspath(path)}.weights"
         self.threads = threads
         self.code = self._open(path)
-        weights = beside if weights is None and os.path.exists(beside) else weights
         self.weights = None if weights is None else self._open(weights)
         self._name = os.fspath(path)
 
@@ -209,6 +207,12 @@ def open_model(
     except NotImplementedError:
         if not may_be_foreign:
             raise
+    except OSError:
+        # The runtime opened the artifact by another name, so it has not found weights beside it.
+        if weights is not None or not Path(path).is_file():
+            raise
+        beside = f"{os.fspath(path)}.weights"
+        return open_model(path, host, threads, weights=beside, entry=entry, may_be_foreign=may_be_foreign)
     return Model(artifact, host, entry)
 
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import operator
+import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kiln import _files, _native
@@ -21,6 +24,10 @@ class _Member:
     def __init__(self, module: _native.Module, name: str) -> None:
         self._module = module
         self.name = name
+
+    @property
+    def params(self) -> tuple[Any, ...]:
+        raise NotImplementedError
 
     def script(self) -> str:
         """Its text, which `kiln.parse` reads."""
@@ -40,10 +47,13 @@ class _Member:
         return isinstance(other, _Member) and self._alone("main").difference(other._alone("main")) is None
 
     def __hash__(self) -> int:
-        return hash(type(self))
+        return hash(tuple(param.dtype for param in self.params))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, (Module._of(self._alone()), self.name)
 
     def _alone(self, name: str | None = None) -> _native.Module:
-        return _native.Module().with_function(name or self.name, self._module, self.name)
+        return _native.Module().with_functions([(name or self.name, self._module, self.name)])
 
     @cached_property
     def _compiled(self) -> Model:
@@ -92,7 +102,8 @@ class PrimFunc(_Member):
 
     @cached_property
     def _names(self) -> list[str]:
-        return [param.name for param in self.params]
+        """As the compiler knows them, once printing has made them distinct identifiers."""
+        return [param.name for param in parse(self._alone("main").text())["main"].params]
 
 
 class Function(_Member):
@@ -105,7 +116,7 @@ class Function(_Member):
     @property
     def bindings(self) -> tuple[Binding, ...]:
         """In the order in which they run, without those inside branches and loops."""
-        return tuple(map(Binding.of, _native.graph_bindings(self._module, self.name)))
+        return tuple(map(Binding._of, _native.graph_bindings(self._module, self.name)))
 
     @property
     def results(self) -> tuple[Value, ...]:
@@ -175,6 +186,11 @@ class Module(Mapping[str, PrimFunc | Function]):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Module) and self.difference(other) is None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        with tempfile.TemporaryDirectory(prefix="kiln-") as folder:
+            self.save(Path(folder, "module.py"))
+            return _unpickle, ({file.name: file.read_bytes() for file in Path(folder).iterdir()},)
+
     def __str__(self) -> str:
         return self.script()
 
@@ -182,13 +198,20 @@ class Module(Mapping[str, PrimFunc | Function]):
         return f"<kiln.Module with {', '.join(self) or 'no functions'}>"
 
 
+def _unpickle(files: dict[str, bytes]) -> Module:
+    with tempfile.TemporaryDirectory(prefix="kiln-") as folder:
+        for name, contents in files.items():
+            Path(folder, name).write_bytes(contents)
+        return Module.load(Path(folder, "module.py"))
+
+
 def _with(module: _native.Module, functions: Mapping[str, PrimFunc | Function]) -> _native.Module:
     for name, function in functions.items():
         if not isinstance(function, _Member):
             raise TypeError(f"{name!r} must be a PrimFunc or a Function, not {type(function).__name__}")
-    # Graphs first: a kernel that is given then replaces the one that a graph brought under its name.
-    for name, function in sorted(functions.items(), key=lambda item: isinstance(item[1], PrimFunc)):
-        module = module.with_function(name, function._module, function.name)
+    # Kernels first: a graph's own kernel then gets another name if a different one has taken it.
+    ordered = sorted(functions.items(), key=lambda item: isinstance(item[1], Function))
+    module = module.with_functions([(name, function._module, function.name) for name, function in ordered])
     module.verify()
     return module
 

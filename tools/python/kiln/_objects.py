@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
@@ -35,7 +36,7 @@ def _binary(symbol: str, *, reflected: bool = False) -> Callable[[Operand, Any],
 
 
 class Operand:
-    """Python's operators, but for `==` and `!=`."""
+    """Python's operators."""
 
     __array_ufunc__ = None  # So that NumPy leaves `array + operand` to us.
 
@@ -63,8 +64,22 @@ class Operand:
     def __invert__(self) -> Any:
         return self._apply("~_0")
 
+    def __eq__(self, other: object) -> Any:
+        return _Comparison(self, "==", other) if isinstance(other, _COMPARABLE) else NotImplemented
+
+    def __ne__(self, other: object) -> Any:
+        return _Comparison(self, "!=", other) if isinstance(other, _COMPARABLE) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _identity(self) -> object:
+        return id(self)
+
+    def _is_size(self) -> bool:
+        return False
+
     def equal(self, other: object) -> Any:
-        """The comparison that a run makes. `==` tells whether two objects are the same."""
         return self._apply("_0 == _1", other)
 
     def not_equal(self, other: object) -> Any:
@@ -77,27 +92,64 @@ class Operand:
         raise TypeError(f"only a run can tell whether {self} is true: use &, | and ~, and te.if_then_else or R.where")
 
 
+_COMPARABLE = (Operand, int, float, np.number, np.bool_, np.ndarray)
+
+
+class _Comparison(Operand):
+    """What `==` and `!=` give. As an operand, a run makes the comparison.
+
+    Python's own `if` can only ask whether two sizes, or two values, are the same one.
+    """
+
+    def __init__(self, left: Operand, symbol: str, right: object) -> None:
+        self._left, self._symbol, self._right = left, symbol, right
+
+    @cached_property
+    def result(self) -> Any:
+        return self._left._apply(f"_0 {self._symbol} _1", self._right)
+
+    def _apply(self, term: str, *others: object) -> Any:
+        is_known = not isinstance(self.result, Operand)
+        return evaluate_scalar(term, (self.result, *others)) if is_known else self.result._apply(term, *others)
+
+    def __bool__(self) -> bool:
+        left, right = self._left, self._right
+        is_same = isinstance(right, Operand) and left._identity() == right._identity()
+        if not isinstance(left, Expr) and not isinstance(right, Expr):
+            can_tell = isinstance(right, Operand)
+        else:
+            can_tell = is_same or (left._is_size() and (not isinstance(right, Operand) or right._is_size()))
+        return is_same == (self._symbol == "==") if can_tell else super().__bool__()
+
+    def __repr__(self) -> str:
+        return f"({self._left} {self._symbol} {self._right})"
+
+
+def _resolved(operand: Any) -> Any:
+    return operand.result if isinstance(operand, _Comparison) else operand
+
+
 class Expr(Operand):
-    """A scalar that only a run can tell: a size, an index or an element. `==` is structural."""
+    """A scalar that only a run can tell: a size, an index or an element."""
 
     def __init__(self, native: _native.Scalar, reads: Iterable[Any] = ()) -> None:
         self._native = native
-        self._reads = frozenset(reads)  # The tensor expressions that it loads from.
+        self._reads = frozenset(reads)  # The tensor expressions that it loads from, and their indices that it uses.
 
     @property
     def dtype(self) -> str:
         return self._native.dtype()
 
     def _apply(self, term: str, *others: object) -> Any:
-        if any(isinstance(other, Operand) and not isinstance(other, Expr) for other in others):
+        if any(isinstance(other, Operand) and not isinstance(other, Expr) for other in map(_resolved, others)):
             return super()._apply(term, *others)
         return evaluate_scalar(term, (self, *others))
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Expr) and self._native == other._native
+    def _identity(self) -> object:
+        return self._native
 
-    def __hash__(self) -> int:
-        return hash(self._native)
+    def _is_size(self) -> bool:
+        return not self._reads
 
     def __repr__(self) -> str:
         return self._native.text()
@@ -149,11 +201,8 @@ class Value(Operand):
     def type(self) -> TensorType:
         return TensorType(self.shape, self.dtype)
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Value) and self._native == other._native
-
-    def __hash__(self) -> int:
-        return hash(self._native)
+    def _identity(self) -> object:
+        return self._native
 
     def __repr__(self) -> str:
         return f"{self.name}: {self._native.type().text()}"
@@ -169,7 +218,7 @@ class Binding:
     _source: _native.Binding
 
     @classmethod
-    def of(cls, native: _native.Binding, args: Iterable[Value] | None = None) -> Self:
+    def _of(cls, native: _native.Binding, args: Iterable[Value] | None = None) -> Self:
         inputs = map(Value, native.inputs()) if args is None else args
         return cls(native.op(), tuple(inputs), tuple(map(Value, native.outputs())), native)
 
@@ -183,6 +232,7 @@ class Binding:
 
 
 def to_native(operand: Any, convert_other: Callable[[Any], object] | None = None) -> Any:
+    operand = _resolved(operand)
     if isinstance(operand, tuple | list | range):
         return tuple(to_native(item, convert_other) for item in operand)
     if isinstance(operand, Expr | Value):
@@ -216,6 +266,7 @@ def call_term(function: str, positional: int, keywords: Iterable[str]) -> str:
 
 
 def reads_of(operand: object) -> frozenset[Any]:
+    operand = _resolved(operand)
     if isinstance(operand, tuple | list):
         return frozenset().union(*map(reads_of, operand))
     return operand._reads if isinstance(operand, Expr) else frozenset()

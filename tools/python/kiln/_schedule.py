@@ -15,7 +15,8 @@ from kiln.errors import ScheduleError
 
 def _formula(symbol: str, *, reflected: bool = False) -> Callable[[Handle, Factor], Handle]:
     def apply(self: Handle, other: Factor) -> Handle:
-        return Handle(_native.Argument.formula(symbol, _to_argument((other, self) if reflected else (self, other))))
+        operands = _to_argument((other, self) if reflected else (self, other))
+        return Handle(_native.Argument.formula(symbol, operands), self._steps | getattr(other, "_steps", frozenset()))
 
     return apply
 
@@ -23,9 +24,9 @@ def _formula(symbol: str, *, reflected: bool = False) -> Callable[[Handle, Facto
 class Handle:
     """A block, a loop or a sampled number that a step gave. It lasts until a step replaces what it stands for."""
 
-    def __init__(self, native: _native.Argument, family: object = None) -> None:
+    def __init__(self, native: _native.Argument, steps: frozenset[object] = frozenset()) -> None:
         self._native = native
-        self._family = family
+        self._steps = steps  # Those whose results it is made of.
 
     __add__, __radd__ = _formula("+"), _formula("+", reflected=True)
     __sub__, __rsub__ = _formula("-"), _formula("-", reflected=True)
@@ -63,8 +64,8 @@ class Trace(str):
 def _to_argument(given: Any, owned: set[object] | None = None) -> Any:
     def convert(other: Any) -> object:
         if isinstance(other, Handle):
-            if owned is not None and other._family is not None and other._family not in owned:
-                raise ScheduleError("a block or a loop comes from another schedule")
+            if owned is not None and not other._steps <= owned:
+                raise ScheduleError("a block, a loop or a number comes from another schedule")
             return other._native
         if not callable(other):
             return other
@@ -119,8 +120,8 @@ class Schedule:
     def _apply(self, step: str, *loops: Handle, **given: object) -> list[Handle]:
         arguments = {name: _to_argument(value, self._given) for name, value in {"*": loops, **given}.items()}
         results = self._native.apply(step, arguments)
-        self._given.add(family := object())
-        return [Handle(result, family) for result in results]
+        self._given.add(taken := object())
+        return [Handle(result, frozenset([taken])) for result in results]
 
     def work_on(self, func_name: str) -> None:
         """Chooses the function in which names are looked up."""

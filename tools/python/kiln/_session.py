@@ -26,6 +26,7 @@ class GraphOptimizationLevel(enum.IntEnum):
 
 
 def get_available_providers() -> list[str]:
+    """Only that of the CPU."""
     return [_CPU]
 
 

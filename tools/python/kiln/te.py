@@ -6,11 +6,12 @@
     sums = te.compute((n,), lambda i: te.sum(a[i, k], axis=k), name="S")
     kernel = te.create_prim_func([a, sums])
 
-Every scalar function that a script has under `T.` is here too, such as `te.exp` and `te.if_then_else`.
+The math that a script has under `T.` is here too, such as `te.exp` and `te.if_then_else`.
 """
 
 from __future__ import annotations
 
+import builtins
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -76,7 +77,7 @@ class Tensor:
 
 @dataclass(frozen=True, eq=False)
 class _Mark:
-    """Stands among what an expression reads for a reduce axis that it uses."""
+    """Stands among what an expression reads for an index that it uses."""
 
     name: str
 
@@ -85,9 +86,11 @@ class ReduceAxis(Expr):
     """An index that a reduction runs over."""
 
     def __init__(self, start: Size, stop: Size, name: str) -> None:
+        if reads_of((start, stop)):
+            raise CompileError(f"the range of `{name}` can only depend on sizes, not on indices or elements")
         self._counter = size_variable(name)
         self._extent = stop - start
-        self._mark = _Mark(name)
+        self._mark = _Mark(f"the reduce axis `{name}`")
         super().__init__((self._counter + start)._native, [self._mark])
 
 
@@ -110,7 +113,7 @@ def const(value: float, dtype: str = "float32") -> Any:
 
 def _extents(shape: Size | Sequence[Size]) -> Any:
     extents = to_native(shape if isinstance(shape, Sequence) else (shape,))
-    if any(isinstance(extent, str) for extent in extents):
+    if builtins.any(isinstance(extent, str) for extent in extents):
         raise TypeError("an extent is a number or a size from te.var, not a string")
     return extents
 
@@ -129,31 +132,34 @@ def reduce_axis(domain: Size | tuple[Size, Size], name: str = "k") -> ReduceAxis
 def compute(shape: Size | Sequence[Size], fcompute: Callable[..., Any], name: str = "compute") -> Tensor:
     """A tensor whose element at each index is `fcompute(*index)`. A reduction must be the whole of that."""
     extents = _extents(shape)
-    indices = [size_variable(f"i{axis}") for axis in range(len(extents))]
+    own = _Mark("an index of another tensor")
+    indices = [Expr(size_variable(f"i{axis}")._native, [own]) for axis in range(len(extents))]
     value = fcompute(*indices)
     reducer, term, axes = (
         (value.reducer, value.term, value.axes) if isinstance(value, _Reduction) else (None, value, ())
     )
     variables = to_native([*indices, *(axis._counter for axis in axes)])
     stage = _native.Stage(name, extents, variables, to_native(term), reducer, to_native([it._extent for it in axes]))
-    reads = reads_of(term) - {axis._mark for axis in axes}
+    reads = reads_of(term) - {own, *(axis._mark for axis in axes)}
     if stray := [it for it in reads if isinstance(it, _Mark)]:
-        raise CompileError(f"`{name}` uses the reduce axis `{stray[0].name}`, but does not reduce over it")
+        raise CompileError(f"`{name}` uses {stray[0].name}, but does not run over it")
     return Tensor(name, stage, reads)
 
 
 def _reduce(reducer: _native.Reducer, term: object, axis: ReduceAxis | Sequence[ReduceAxis]) -> Any:
     axes = tuple(axis) if isinstance(axis, Sequence) else (axis,)
-    if not all(isinstance(it, ReduceAxis) for it in axes) or len(set(axes)) < len(axes):
+    if not builtins.all(isinstance(it, ReduceAxis) for it in axes) or len(set(axes)) < len(axes):
         raise TypeError("a reduction runs over distinct axes from te.reduce_axis")
     return _Reduction(reducer, term, axes)
 
 
 def sum(term: object, axis: ReduceAxis | Sequence[ReduceAxis]) -> Any:
+    """The sum of `term` over reduce axes."""
     return _reduce(_native.Reducer.SUM, term, axis)
 
 
 def prod(term: object, axis: ReduceAxis | Sequence[ReduceAxis]) -> Any:
+    """The product of `term` over reduce axes."""
     return _reduce(_native.Reducer.PRODUCT, term, axis)
 
 
@@ -189,7 +195,21 @@ def _lower(name: str, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Pr
     return PrimFunc(module, name)
 
 
-def __getattr__(name: str) -> Callable[..., Any]:
-    if name.startswith("_"):
-        raise AttributeError(name)
+def _scalar_function(name: str) -> Callable[..., Any]:
     return lambda *operands: evaluate_scalar(call_term(f"T.{name}", len(operands), ()), operands)
+
+
+abs, floor, ceil, trunc, round = map(_scalar_function, ["abs", "floor", "ceil", "trunc", "round"])
+fma, sqrt, rsqrt, pow, exp = map(_scalar_function, ["fma", "sqrt", "rsqrt", "pow", "exp"])
+exp2, exp10, expm1, log, log2 = map(_scalar_function, ["exp2", "exp10", "expm1", "log", "log2"])
+log10, log1p, sigmoid, erf, sin = map(_scalar_function, ["log10", "log1p", "sigmoid", "erf", "sin"])
+cos, tan, asin, acos, atan = map(_scalar_function, ["cos", "tan", "asin", "acos", "atan"])
+atan2, sinh, cosh, tanh, asinh = map(_scalar_function, ["atan2", "sinh", "cosh", "tanh", "asinh"])
+acosh, atanh, fmod, copysign, isnan = map(_scalar_function, ["acosh", "atanh", "fmod", "copysign", "isnan"])
+isinf, isfinite, floordiv, floormod, truncdiv = map(
+    _scalar_function, ["isinf", "isfinite", "floordiv", "floormod", "truncdiv"]
+)
+truncmod, ceildiv, min_value, max_value, if_then_else = map(
+    _scalar_function, ["truncmod", "ceildiv", "min_value", "max_value", "if_then_else"]
+)
+all, any = map(_scalar_function, ["all", "any"])

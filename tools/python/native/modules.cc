@@ -5,6 +5,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <optional>
@@ -23,6 +24,7 @@
 #include "tools/files/staged_files.h"
 #include "tools/python/native/bindings.h"
 #include "tools/python/native/errors.h"
+#include "tools/python/native/gil.h"
 #include "tools/python/native/objects.h"
 
 namespace kiln::python {
@@ -30,12 +32,6 @@ namespace {
 
 using driver::Dialects;
 using tir::PrimFunc;
-
-template <class Work>
-auto WithoutGil(const Work& work) {
-  const nb::gil_scoped_release others_may_run;
-  return work();
-}
 
 Module Parse(std::string name, std::string text, int first_line, const std::vector<Array>& constants) {
   const script::Source source(std::move(name), std::move(text), first_line);
@@ -86,20 +82,23 @@ void AdoptKernelsOf(relax::Function& graph, const Module& source, Module& module
   }
 }
 
-// `module` with a function of `source` under the name `to`. A graph brings the kernels that it calls.
-Module With(Module module, const std::string& to, const Module& source, const std::string& from) {
+// Puts in a function of `source` under the name `to`. A graph brings the kernels that it calls.
+void Put(Module& module, const std::string& to, const Module& source, const std::string& from) {
   if (to.empty() || to.find('\0') != std::string::npos) Raise("ValueError", "a function needs a name without nulls");
   if (source.Find<PrimFunc>(from) != nullptr) {
     PrimFunc kernel = KernelOf(source, from);
     kernel.name = to;
-    module.Put(std::move(kernel));
-    return module;
+    return module.Put(std::move(kernel));
   }
   relax::Function graph = GraphOf(source, from);
   graph.name = to;
   module.Put(relax::Function{to});  // So that no kernel takes the name.
   AdoptKernelsOf(graph, source, module);
   module.Put(std::move(graph));
+}
+
+Module With(Module module, const std::vector<std::tuple<std::string, const Module*, std::string>>& functions) {
+  for (const auto& [to, source, from] : functions) Put(module, to, *source, from);
   return module;
 }
 
@@ -146,7 +145,7 @@ void BindModules(nb::module_& extension) {
       .def("constants", BytesOfConstants)
       .def("kernels", NamesOf<PrimFunc>)
       .def("graphs", NamesOf<relax::Function>)
-      .def("with_function", With)
+      .def("with_functions", With)
       .def("verify", [](const Module& self) { RaiseIfFailed(VerifyModule(self, Dialects())); })
       .def("difference",
            [](const Module& self, const Module& other) {

@@ -9,6 +9,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/inlined_vector.h"
 #include "tools/python/native/errors.h"
+#include "tools/python/native/gil.h"
 #include "tools/python/native/tensors.h"
 
 namespace kiln::python {
@@ -70,27 +71,30 @@ struct Host {
   nb::handle function;
   std::exception_ptr error = nullptr;
 
-  void Serve(const char* name, std::span<const KilnAny> values) const {
-    nb::list copies;
-    for (const KilnAny& value : values) copies.append(CopyToPython(value, nullptr));
-    auto filled = nb::cast<size_t>(function(name, copies));
-    for (size_t i = values.size(); i-- > 0 && filled > 0;) {
-      if (values[i].kind != kKilnTensor) continue;
-      const DLTensor& place = *values[i].tensor;
-      const BorrowedTensor result(copies[i], name, &place.dtype);
+  void Serve(const char* name, std::span<const KilnAny> values, size_t input_count) const {
+    nb::list inputs, outputs, sizes;
+    for (size_t i = 0; i < values.size(); ++i) {
+      const bool is_tensor = values[i].kind == kKilnTensor;
+      if (is_tensor && i >= input_count) std::memset(DataOf(*values[i].tensor), 0, BytesOf(*values[i].tensor));
+      (i < input_count ? inputs : is_tensor ? outputs : sizes).append(CopyToPython(values[i], nullptr));
+    }
+    CallPython(function, nb::make_tuple(name, inputs, outputs, sizes));
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const DLTensor& place = *values[input_count + i].tensor;
+      const BorrowedTensor result(outputs[i], name, &place.dtype);
       if (BytesOf(result.tensor()) != BytesOf(place)) Raise("ValueError", "a function has resized its output");
-      const char* written = DataOf(result.tensor());
-      if (std::memcmp(DataOf(place), written, BytesOf(place)) != 0) std::memcpy(DataOf(place), written, BytesOf(place));
-      --filled;
+      std::memcpy(DataOf(place), DataOf(result.tensor()), BytesOf(place));
     }
   }
 
   // No exception may pass through generated code.
-  static const char* Call(void* user, const char* name, const KilnAny* args, int32_t count) {
-    const nb::gil_scoped_acquire gil;
+  static const char* Call(void* user, const char* name, const KilnAny* args, int32_t count, int32_t input_count) {
+    PyGILState_STATE state = {};
+    NeverUnwinding([&] { state = PyGILState_Ensure(); });
+    const absl::Cleanup release = [state] { PyGILState_Release(state); };
     auto& host = *static_cast<Host*>(user);
     try {
-      host.Serve(name, {args, args + count});
+      host.Serve(name, {args, args + count}, input_count);
       return nullptr;
     } catch (...) {
       host.error = std::current_exception();
@@ -144,11 +148,10 @@ nb::object Runner::Run(const nb::tuple& inputs, const nb::tuple& outputs, nb::ha
 
   Host host{host_function};
   KilnSessionSetHostCall(session.get(), Host::Call, &host);
-  const KilnStatus status = [&] {
-    const nb::gil_scoped_release others_may_run;
+  const KilnStatus status = WithoutGil([&] {
     return KilnSessionRunValues(session.get(), given.data(), static_cast<int32_t>(given.size()), buffers.data(),
                                 static_cast<int32_t>(buffers.size()));
-  }();
+  });
   if (host.error) std::rethrow_exception(host.error);
   RaiseIfFailed(status);
 

@@ -18,8 +18,8 @@ class Runner {
 
   // `outputs` is empty, or has a tensor or None for each. Gives the only output, or else a tuple.
   //
-  // `host(name, arguments)` serves the model's calls. It gets copies, so that nothing in Python can outlive a session's
-  // memory or write to mapped weights, and returns how many of the last tensors it has filled.
+  // `host(name, inputs, outputs, sizes)` serves the model's calls. It gets copies, so that nothing in Python can
+  // outlive a session's memory or write to mapped weights.
   nb::object Run(const nb::tuple& inputs, const nb::tuple& outputs, nb::handle host);
 
  private:

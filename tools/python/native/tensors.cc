@@ -10,6 +10,7 @@
 
 #include "ffi/dtype.h"
 #include "tools/python/native/errors.h"
+#include "tools/python/native/gil.h"
 
 namespace kiln::python {
 namespace {
@@ -43,6 +44,13 @@ bool IsDenseAndAligned(const DLTensor& tensor) {
   return reinterpret_cast<uintptr_t>(DataOf(tensor)) % std::max<int64_t>(ffi::ElementBytes(tensor.dtype), 1) == 0;
 }
 
+// PyTorch may keep a tensor's sign apart from its elements, and does not say so through DLPack.
+bool IsNegatedView(nb::handle object) {
+  static const nb::handle kMethod = PyUnicode_InternFromString("is_neg");
+  const nb::object method = nb::getattr(object, kMethod, nb::none());
+  return !method.is_none() && method().is(Py_True);
+}
+
 bool NumpyHas(DLDataType dtype) {
   return dtype.code == kDLFloat || (dtype.bits >= 8 && (dtype.code <= kDLUInt || dtype.code == kDLBool));
 }
@@ -65,7 +73,7 @@ char* DataOf(const DLTensor& tensor) { return static_cast<char*>(tensor.data) + 
 BorrowedTensor::BorrowedTensor(nb::handle object, const char* name, const DLDataType* wanted) {
   if (TryToView(object, wanted == nullptr)) return;
   const nb::object dtype = wanted != nullptr ? nb::cast(ffi::DTypeName(*wanted)) : nb::none();
-  const nb::object coerced = ArrayHelper("coerce")(object, name, dtype);
+  const nb::object coerced = CallPython(ArrayHelper("coerce"), nb::make_tuple(object, name, dtype));
   const bool is_packed = nb::isinstance<nb::tuple>(coerced);
   if (!TryToView(is_packed ? nb::object(coerced[0]) : coerced, wanted == nullptr)) {
     Raise("TypeError", absl::StrCat("`", name, "`: its elements cannot be reached through DLPack"));
@@ -80,6 +88,8 @@ BorrowedTensor::BorrowedTensor(nb::handle object, const char* name, const DLData
 bool BorrowedTensor::TryToView(nb::handle object, bool is_written) {
   library_ = LibraryOf(object);
   if (library_ != nullptr) {
+    if (IsNegatedView(object)) return false;
+    if (is_written) ArrayHelper("note_write")(object);
     if (library_->dltensor_from_py_object_no_sync(object.ptr(), &tensor_) != 0) throw nb::python_error();
     owner_ = nb::borrow(object);
   } else {

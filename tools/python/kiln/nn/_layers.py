@@ -1,4 +1,4 @@
-"""Layers, with PyTorch's parameters and defaults."""
+"""Layers, whose parameters have PyTorch's names and shapes."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any

@@ -88,8 +88,6 @@ class Module:
                 builder.emit_func_output(getattr(self, method)(**arguments))
         return builder.get(), [(name, parameter) for parameter, name in names.items()]
 
-    export_tvm = export
-
 
 def _parameters_of(name: str, member: object) -> Iterator[tuple[str, Parameter]]:
     if isinstance(member, Parameter):

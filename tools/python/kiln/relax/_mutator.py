@@ -46,7 +46,7 @@ class Mutator:
         with draft.opened():
             for native in _native.graph_bindings(module, name):
                 inputs = [replaced.get(value, value) for value in native.inputs()]
-                binding = Binding.of(native, map(Value, inputs))
+                binding = Binding._of(native, map(Value, inputs))
                 draft.evaluate("R.sources(*_0)", (native.sources(),))
                 results = None if native.is_host() else self.visit(binding)
                 if results is None:

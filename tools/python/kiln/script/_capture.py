@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import linecache
 import math
 import numbers
 import re
@@ -19,8 +18,7 @@ from kiln import _native
 from kiln._module import Module, PrimFunc
 from kiln._objects import UNNAMED, Expr
 from kiln.errors import CompileError
-
-_Definition = ast.FunctionDef | ast.ClassDef
+from kiln.script._text import Definition, find, first_line, own_names
 
 _RESERVED = {"I", "R", "T", "Ts", "Tx", "tir", "tirx", "s_tir", "te", "metadata"}
 
@@ -78,38 +76,6 @@ class _Prelude:
         return re.sub(r"(?<![\w.])\w+", lambda word: identifiers.get(word[0], word[0]), size.text())
 
 
-def _find(definition: Any, frame: FrameType) -> tuple[list[str], _Definition]:
-    """By the line that is running, since a file may define one name several times."""
-    linecache.checkcache(frame.f_code.co_filename)
-    lines = linecache.getlines(frame.f_code.co_filename, frame.f_globals)
-    line = definition.__code__.co_firstlineno if hasattr(definition, "__code__") else frame.f_lineno
-    for node in ast.walk(ast.parse("".join(lines))):
-        is_namesake = isinstance(node, _Definition) and node.name == definition.__name__
-        if is_namesake and isinstance(node, _Definition) and _first_line(node) <= line <= node.lineno:
-            return list(lines), node
-    raise CompileError(f"cannot find the text of `{definition.__name__}`: decorate it in a file, or use kiln.parse")
-
-
-def _first_line(node: _Definition) -> int:
-    return node.decorator_list[0].lineno if node.decorator_list else node.lineno
-
-
-def _own_names(node: _Definition) -> set[str]:
-    names = {node.name} if isinstance(node, ast.ClassDef) else set()
-    names |= {parameter.name for parameter in getattr(node, "type_params", [])}
-    pending: list[ast.AST] = [*node.body, *([node.args] if isinstance(node, ast.FunctionDef) else [])]
-    for inner in pending:
-        if isinstance(inner, _Definition):
-            names.add(inner.name)
-            continue
-        if isinstance(inner, ast.arg):
-            names.add(inner.arg)
-        if isinstance(inner, ast.Name) and isinstance(inner.ctx, ast.Store):
-            names.add(inner.id)
-        pending += ast.iter_child_nodes(inner)
-    return names
-
-
 def _outside_names(node: ast.AST, known: set[str]) -> Iterator[list[ast.Name | ast.Attribute]]:
     """Each use of a name that the definition does not give a meaning, with the attributes that follow it."""
     chain: list[ast.Name | ast.Attribute] = []
@@ -121,8 +87,8 @@ def _outside_names(node: ast.AST, known: set[str]) -> Iterator[list[ast.Name | a
         if root.id not in known:
             yield [root, *chain]
         return
-    if isinstance(root, _Definition):
-        known = known | _own_names(root)
+    if isinstance(root, Definition):
+        known = known | own_names(root)
     for child in ast.iter_child_nodes(root):
         if child not in getattr(root, "decorator_list", []):
             yield from _outside_names(child, known)
@@ -134,12 +100,15 @@ def _is_constant(value: object) -> bool:
 
 
 def read_definition(definition: Any, frame: FrameType) -> tuple[Module, str]:
-    lines, node = _find(definition, frame)
+    lines, node, enclosing = find(definition, frame)
+    taken = {getattr(it, field, None) for it in ast.walk(node) for field in ("id", "arg", "name")}
     scope = ChainMap(dict(frame.f_locals), frame.f_globals)
     prelude, defined = _Prelude(), set()
     paths: dict[str, str] = {}
     for root, *attributes in _outside_names(node, _RESERVED):
         assert isinstance(root, ast.Name)
+        if root.id in enclosing and root.id not in frame.f_locals:
+            raise CompileError(f"Python has not kept `{root.id}` for an annotation: pass it to the innermost function")
         if root.id not in scope or scope[root.id] is getattr(builtins, root.id, scope):
             continue
         name, value = root.id, scope[root.id]
@@ -155,15 +124,15 @@ def read_definition(definition: Any, frame: FrameType) -> tuple[Module, str]:
             name, value, last = f"{name}.{attribute.attr}", getattr(value, attribute.attr), attribute
         if last is not root:
             name = _join_attributes(lines, last, name)
-            if name in scope or paths.setdefault(name, ast.unparse(last)) != ast.unparse(last):
+            if name in taken or paths.setdefault(name, ast.unparse(last)) != ast.unparse(last):
                 raise CompileError(f"`{ast.unparse(last)}` and `{name}` clash in a script: rename one of them")
         if name not in defined:
             defined.add(name)
             prelude.define(name, value)
-    text = _dedent(lines[_first_line(node) - 1 : node.end_lineno], node.col_offset)
-    first_line = _first_line(node) - len(prelude.lines)
+    text = _dedent(lines[first_line(node) - 1 : node.end_lineno], node.col_offset)
+    start = first_line(node) - len(prelude.lines)
     script = "".join(line + "\n" for line in prelude.lines) + text
-    return Module._of(_native.Module.parse(frame.f_code.co_filename, script, first_line, prelude.arrays)), node.name
+    return Module._of(_native.Module.parse(frame.f_code.co_filename, script, start, prelude.arrays)), node.name
 
 
 def _join_attributes(lines: list[str], chain: ast.expr, path: str) -> str:
