@@ -15,8 +15,10 @@ load("//third_party/bazel:rules.bzl", "kiln_py_test")
         "ORT_DISABLE_TELEMETRY": "1",
     },
     environment = "bench",
-    tags = ["long_suite"],
-    tags = ["requires-network"],
+    tags = [
+        "long_suite",
+        "requires-network",
+    ],
 ) for model in [
     "minilm",
     "resnet",

@@ -88,8 +88,10 @@ kiln_py_test(
         "ORT_DISABLE_TELEMETRY": "1",
     },
     environment = "bench",
-    tags = ["long_suite"],
-    tags = ["requires-network"],
+    tags = [
+        "long_suite",
+        "requires-network",
+    ],
 )
 
 kiln_py_test(

@@ -1,6 +1,7 @@
 import copy
 import gc
 import warnings
+import weakref
 
 import kiln
 import pytest
@@ -52,7 +53,7 @@ def test_weights_become_constants(compiled_models):
         lambda module: module.load_state_dict(network().state_dict()),
         lambda module: module.load_state_dict(network().state_dict(), assign=True),
         lambda module: setattr(module[0].weight, "data", randn(30, 40)),
-        lambda module: module[0].weight.data.mul_(2),
+        lambda module: module[0].weight.data[7, 3].add_(1),
     ],
 )
 def test_follows_changes_to_the_weights(change):
@@ -63,6 +64,27 @@ def test_follows_changes_to_the_weights(change):
     assert_same(fast(x), module(x))
 
 
+@pytest.mark.parametrize("place", [0, 17, 5000, -1])
+def test_notices_one_uncounted_write_to_a_large_tensor(place, compiled_models):
+    module, x = nn.Linear(301, 97), randn(2, 301)
+    module.weight.data = randn(1 + module.weight.numel())[1:].view(97, 301)  # It starts at an odd address.
+    fast = compiled(module)
+    for _ in range(2):
+        fast(x)
+    module.weight.detach().numpy().flat[place] += 1
+    assert_same(fast(x), module(x))
+    assert len(compiled_models) == 2
+
+
+def test_a_table_stays_an_input(compiled_models):
+    module, ids = nn.Sequential(nn.Embedding(100, 8), nn.Linear(8, 2)), torch.tensor([7, 9])
+    fast = compiled(module)
+    fast(ids)
+    module[0].weight.data[7] = 1
+    assert_same(fast(ids), module(ids))
+    assert [len(model.inputs) for model in compiled_models] == [2]
+
+
 def test_one_graph_serves_many_instances(compiled_models):
     run, x = compiled(lambda module, x: module(x), weight_sets=2), randn(2, 40)
     modules = [network() for _ in range(4)]
@@ -71,16 +93,18 @@ def test_one_graph_serves_many_instances(compiled_models):
     assert [len(model.inputs) for model in compiled_models] == [1, 1, 7]
 
 
-def test_a_new_instance_may_take_the_place_of_a_dead_one():
+def test_forgets_the_model_of_a_dead_instance(compiled_models):
     run, x = compiled(lambda module, x: module(x)), randn(2, 40)
     for _ in range(3):
         module = network()
         assert_same(run(module, x), module(x))
+        model = weakref.ref(compiled_models.pop())
         del module
         gc.collect()
+    assert model() is None
 
 
-def test_weights_that_cannot_be_watched_are_inputs():
+def test_follows_weights_that_were_made_in_inference_mode():
     with torch.inference_mode():
         module, x = network(), randn(2, 40)
         fast = compiled(module)
@@ -142,6 +166,17 @@ def test_gradients_come_from_eager():
         with pytest.warns(FallbackWarning, match="no_grad"):
             ours = torch.autograd.grad(compiled(module)(x).sum(), module[0].weight)
         assert_same(ours, torch.autograd.grad(module(x).sum(), module[0].weight))
+
+
+def test_so_do_those_of_a_changed_input():
+    def function(x, scale):
+        x.mul_(scale)
+
+    with torch.enable_grad():
+        x, scale = torch.ones(3), torch.full((3,), 2.0, requires_grad=True)
+        with pytest.warns(FallbackWarning, match="no_grad"):
+            compiled(function)(x, scale)
+        assert_same(torch.autograd.grad(x.sum(), scale), torch.ones(3))
 
 
 @pytest.mark.parametrize("function", [lambda x: x.lgamma() + 1, lambda x: x.to(torch.complex64) + 1])

@@ -35,7 +35,9 @@ def test_language_model_of_any_length(make):
 
 
 def test_convolutional_network_of_any_size():
-    module = timm.create_model("test_efficientnet").eval()
+    module = timm.create_model("test_efficientnet", bn_momentum=1.0)
+    module(torch.randn(4, 3, 96, 80))  # Without real statistics, the activations would fade below the tolerance.
+    module.eval()
     dims = dict.fromkeys((0, 2, 3), Dim.DYNAMIC)
     model = kiln.compile(torch.export.export(module, (torch.randn(2, 3, 96, 80),), dynamic_shapes=(dims,)))
     for images in (torch.randn(1, 3, 96, 80), torch.randn(3, 3, 71, 100)):

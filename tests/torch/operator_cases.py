@@ -93,6 +93,8 @@ FAMILIES = {
             byte + j
             byte > 199.5
             half * 1e5 * 1e-5
+            half / (one * 1e5), half * 1e-3 * (double * 1e6), half // (one * 1e5)
+            (torch.full_like(half, 0.1) - 0.1) * 1e4, torch.full_like(half, 1000) % 1.0004
             half + x
             half + brain
             brain * 0.1
@@ -133,6 +135,7 @@ FAMILIES = {
             x.topk(3, largest=False)
             x.argsort()
             torch.searchsorted(i.sort().values, i)
+            torch.searchsorted(i.sort().values, i, side="right", out_int32=True)
             torch.bucketize(odd, torch.tensor([-1.0, 0.5, 0.5, 2.5]))
             torch.bucketize(i, at.sort().values, right=True)
         """),
@@ -191,6 +194,7 @@ FAMILIES = {
         x.scatter_add(0, grid, y), p.scatter_add(0, grid, p)
         [x.scatter_reduce(0, grid, y, how) for how in ("sum", "prod", "mean", "amax")]
         [i.scatter_reduce(1, grid, i, how, include_self=False) for how in ("prod", "mean", "amin")]
+        x.scatter(0, grid, y, reduce="add"), x.scatter(0, grid, 2, reduce="multiply")
         x.index_add(0, at, y, alpha=2)
         x.index_fill(1, at, 5)
         x.index_put((at, at), row[:3], accumulate=True)
@@ -203,12 +207,14 @@ FAMILIES = {
         x.masked_scatter(p, cube)
         x.diagonal_scatter(row[:3], 1)
         [F.embedding_bag(grid.flatten(), x, at.sort().values, mode=mode) for mode in ("sum", "mean", "max")]
+        F.embedding_bag(at, x, torch.tensor([0, 1, 3]), include_last_offset=True)
         F.embedding_bag(grid, x, per_sample_weights=y[:2, :3], mode="sum", padding_idx=1)
     """),
     "layers": _lines("""
         x @ y.t(), x @ row, row @ row, x @ cube, i @ i.t(), none.t() @ none
         F.linear(x, y, row[:3]), F.linear(half, half, half[:, 0]), F.linear(x, row)
         torch.addmm(odd[:, :3], x, y.t(), beta=0, alpha=2)
+        torch.addmv(row[:3], x, row, beta=0.5, alpha=2)
         torch.baddbmm(cube[:, :, :4], cube, cube.mT, beta=0.5)
         torch.einsum("abc,ab->ca", cube, x)
         torch.cdist(x, y), torch.cdist(x, y, 1), F.pdist(x, 3)
@@ -243,6 +249,7 @@ FAMILIES = {
         [F.adaptive_avg_pool2d(image, size) for size in (1, (7, 3), (3, 4), (9, None))]
         F.adaptive_avg_pool1d(cube, 3), F.adaptive_avg_pool3d(volume, 2)
         F.adaptive_max_pool2d(image, (3, 4), return_indices=True)
+        F.adaptive_max_pool3d(volume, (3, 2, 2), return_indices=True)
         F.unfold(image, 2, stride=2), F.fold(cube[..., :4], 3, 2)
         [F.interpolate(image, scale_factor=2, mode=mode) for mode in ("nearest", "nearest-exact", "bilinear")]
         [F.interpolate(image, (10, 4), mode=mode) for mode in ("nearest", "nearest-exact", "bilinear", "bicubic")]
@@ -252,5 +259,6 @@ FAMILIES = {
         F.interpolate(cube, 1, mode="linear"), F.interpolate(volume, scale_factor=1.5, mode="trilinear")
         [F.grid_sample(image, points, "bilinear", edge, False) for edge in ("zeros", "border", "reflection")]
         [F.grid_sample(image, points, mode, "reflection", True) for mode in ("nearest", "bicubic")]
+        [F.grid_sample(volume, points.reshape(1, 2, 2, 2, 3), mode, "zeros", False) for mode in ("nearest", "bilinear")]
     """),
 }

@@ -138,6 +138,13 @@ def test_checks_what_a_converter_gives(wrong):
         from_exported_program(export(shift, torch.randn(3)), converters={shift: lambda call, x, amount: wrong(x)})
 
 
+def test_checks_a_converters_symbolic_shape_in_each_run():
+    program = export(shift, torch.randn(3), dynamic=[{0: torch.export.Dim("n")}])
+    imported = from_exported_program(program, converters={shift: lambda call, x, amount: R.concat([x, x])})
+    with pytest.raises(ValueError, match="a converter gave axis 0 6 elements, not 3"):
+        kiln.compile(imported)(torch.randn(3))
+
+
 def test_refuses_a_converter_of_no_operator():
     with pytest.raises(ValueError, match=r"'aten\.gleu' is no operator"):
         from_exported_program(export(torch.relu, torch.randn(3)), converters={"aten.gleu": print})
@@ -147,7 +154,7 @@ def test_refuses_a_converter_of_no_operator():
     ("function", "message"),
     [
         (lambda x: shift(x.lgamma()) + torch.rand(3), "aten.lgamma.default, aten.rand.default, kiln_test.shift"),
-        (lambda x: torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,)), "higher_order.cond.*torch.cond"),
+        (lambda x: torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,)), "higher_order.cond .subgraphs"),
         (lambda x: nn.functional.dropout(x), r"checks.py.*call `eval\(\)`"),
         (lambda x: x.to(torch.complex64), "torch.complex64"),
         (lambda x: x[::2].as_strided((2,), (1,)), "gaps"),
@@ -157,6 +164,14 @@ def test_refuses_a_converter_of_no_operator():
 def test_says_what_is_unsupported(function, message):
     with pytest.raises(kiln.UnsupportedError, match=message):
         from_exported_program(export(function, torch.randn(3)))
+
+
+@pytest.mark.parametrize("offsets", [[1, 3], [0, 5]])
+def test_offsets_that_lose_an_index_are_an_error(offsets):
+    indices, table = torch.arange(4), torch.randn(4, 2)
+    model = check(nn.functional.embedding_bag, (indices, table, torch.tensor([0, 3])))
+    with pytest.raises(IndexError, match=r"an offset|the bag of an index"):
+        model(indices, table, torch.tensor(offsets))
 
 
 def test_an_index_out_of_range_is_an_error():

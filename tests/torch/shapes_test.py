@@ -8,7 +8,7 @@ import torch
 from torch.export import Dim
 from torch.nn import functional
 
-from tests.torch.checks import Lambda, assert_same, check, export
+from tests.torch.checks import Lambda, assert_same, check
 
 randn = torch.randn
 
@@ -109,8 +109,9 @@ def test_sizes_from_data():
         return x[:n], torch.ones(n, 2), positive.exp().sum(), positive.shape[0], positive[:, None] * positive
 
     cases = [(randn(6), torch.tensor(2)), (-torch.ones(6), torch.tensor(0))]
+    model = check(function, *cases)
     with pytest.raises(ValueError, match="<= 4"):
-        check(function, *cases)(randn(6), torch.tensor(5))
+        model(randn(6), torch.tensor(5))
 
 
 def test_numbers_from_data():
@@ -125,5 +126,6 @@ def test_an_assertion_on_data():
         torch._assert_async((x > 0).all(), "must be {positive}")
         return x.log()
 
+    model = check(function, (torch.ones(2),))
     with pytest.raises(ValueError, match=r"must be .positive"):
-        kiln.compile(export(function, torch.ones(2)))(-torch.ones(2))
+        model(-torch.ones(2))

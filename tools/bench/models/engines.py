@@ -82,7 +82,7 @@ def write_expected_outputs(case: Case) -> None:
     save_arrays(case.expected, _open_onnxruntime(case.model, load_arrays(case.inputs), 1).outputs())
 
 
-def _median_milliseconds(run: Callable[[], object], seconds: float) -> float:
+def median_milliseconds(run: Callable[[], object], seconds: float) -> float:
     ticks = [time.perf_counter()]
     while len(ticks) <= MIN_RUNS or ticks[-1] - ticks[0] < seconds:
         run()
@@ -92,8 +92,8 @@ def _median_milliseconds(run: Callable[[], object], seconds: float) -> float:
 
 def time_peer(peer: str, case: Case, threads: int, seconds: float) -> Sample:
     session = PEERS[peer](case.model, load_arrays(case.inputs), threads)
-    _median_milliseconds(session.run, WARM_UP_SECONDS)
-    milliseconds = _median_milliseconds(session.run, seconds)
+    median_milliseconds(session.run, WARM_UP_SECONDS)
+    milliseconds = median_milliseconds(session.run, seconds)
     return Sample(milliseconds, case.error_of(session.outputs()))
 
 

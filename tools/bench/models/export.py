@@ -12,7 +12,7 @@ from tools.bench.models.case import BenchError, Case
 from tools.bench.models.zoo import ARCHITECTURES, Architecture
 
 
-class _TensorsInTensorOut(torch.nn.Module):  # type: ignore[misc]
+class TensorsInTensorOut(torch.nn.Module):  # type: ignore[misc]
     """Hides that models from transformers take all inputs but the first by keyword, and return a record."""
 
     def __init__(self, architecture: Architecture) -> None:
@@ -25,7 +25,7 @@ class _TensorsInTensorOut(torch.nn.Module):  # type: ignore[misc]
         return result if isinstance(result, torch.Tensor) else result[0]
 
 
-def _imitate_training(module: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
+def imitate_training(module: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
     # Fresh biases are 0 and fresh scales are 1: an engine could drop them, or get them wrong unnoticed.
     for parameter in module.parameters():
         if parameter.dim() == 1:
@@ -42,10 +42,10 @@ def _imitate_training(module: torch.nn.Module, inputs: tuple[torch.Tensor, ...])
 
 
 def _write(architecture: Architecture, case: Case) -> None:
-    module = _TensorsInTensorOut(architecture).eval()
+    module = TensorsInTensorOut(architecture).eval()
     inputs = tuple(architecture.inputs.values())
     with torch.no_grad():
-        _imitate_training(module, inputs)
+        imitate_training(module, inputs)
         np.savez(case.expected, output=module(*inputs).numpy())
     np.savez(case.inputs, **{name: tensor.numpy() for name, tensor in architecture.inputs.items()})
     with warnings.catch_warnings(action="ignore"):  # The tracer warns of each Python condition that it fixes.

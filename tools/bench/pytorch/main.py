@@ -18,7 +18,8 @@ from tools.bench.models.case import BenchError
 from tools.bench.models.engines import in_own_process
 from tools.bench.pytorch.race import Record, Rules, architectures, race
 
-_PEERS = ("inductor", "eager")
+_TIMED = ("kiln", "inductor", "eager")
+_COMPARED = (("kiln", "inductor"), ("kiln", "eager"), ("backend", "inductor"))
 _COLUMNS = (
     "model",
     "Kiln, ms",
@@ -26,6 +27,7 @@ _COLUMNS = (
     "eager, ms",
     "over Inductor",
     "over eager",
+    "back end over Inductor",
     "Kiln compiles, s",
     "Inductor compiles, s",
     "Kiln's error",
@@ -69,9 +71,9 @@ def _lasting_cache() -> pathlib.Path:
     return pathlib.Path(os.environ.get("KILN_CACHE") or default, "inductor")
 
 
-def _speed_up(records: dict[str, Record], peer: str) -> float:
+def _speed_up(records: dict[str, Record], engine: str, peer: str) -> float:
     """The median of the rounds' ratios."""
-    rounds = zip(records[peer].milliseconds, records["kiln"].milliseconds, strict=True)
+    rounds = zip(records[peer].milliseconds, records[engine].milliseconds, strict=True)
     return statistics.median(theirs / ours for theirs, ours in rounds)
 
 
@@ -103,13 +105,13 @@ def _report(models: list[str], rules: Rules) -> bool:
         results.append(records)
         _print_row(
             model,
-            *(f"{statistics.median(records[engine].milliseconds):.2f}" for engine in ("kiln", *_PEERS)),
-            *(f"{_speed_up(records, peer):.2f}" for peer in _PEERS),
+            *(f"{statistics.median(records[engine].milliseconds):.2f}" for engine in _TIMED),
+            *(f"{_speed_up(records, *pair):.2f}" for pair in _COMPARED),
             *(f"{records[engine].compile_seconds:.1f}" for engine in ("kiln", "inductor")),
             f"{records['kiln'].error:.0e}",
         )
     if results:
-        means = [statistics.geometric_mean(_speed_up(records, peer) for records in results) for peer in _PEERS]
+        means = [statistics.geometric_mean(_speed_up(records, *pair) for records in results) for pair in _COMPARED]
         _print_row(f"geometric mean of {len(results)}", "", "", "", *(f"**{mean:.2f}**" for mean in means))
     return len(results) == len(models)
 

@@ -40,8 +40,10 @@ def race(name: str, rules: Rules) -> dict[str, Record]:
         raise BenchError(f"expected one of {', '.join(suite.ARCHITECTURES)}")
     torch.set_num_threads(rules.threads)
     module, inputs = suite.prepare(suite.ARCHITECTURES[name])
+    backend_options = {"threads": rules.threads, "cache": False, "fallback": False}
     compilers: dict[str, Callable[[], Any]] = {
         "kiln": lambda: kiln.compile(torch.export.export(module, inputs), threads=rules.threads, cache=False),
+        "backend": lambda: torch.compile(module, backend=kiln.torch.backend, dynamic=False, options=backend_options),
         "inductor": lambda: torch.compile(module, fullgraph=True, dynamic=False),
         "eager": lambda: module,
     }
@@ -63,8 +65,8 @@ def race(name: str, rules: Rules) -> dict[str, Record]:
 
 
 def _turn(model: Callable[..., object], inputs: tuple[object, ...], seconds: float) -> float:
-    engines._median_milliseconds(lambda: model(*inputs), _WARM_UP_SECONDS)
-    return engines._median_milliseconds(lambda: model(*inputs), seconds)
+    engines.median_milliseconds(lambda: model(*inputs), _WARM_UP_SECONDS)
+    return engines.median_milliseconds(lambda: model(*inputs), seconds)
 
 
 def architectures() -> list[str]:

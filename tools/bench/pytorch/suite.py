@@ -45,8 +45,8 @@ def prepare(make: Callable[[], Architecture]) -> tuple[torch.nn.Module, tuple[to
     """A module that takes its inputs by position and gives one tensor, and those inputs."""
     torch.manual_seed(0)
     architecture = make()
-    module = export._TensorsInTensorOut(architecture).eval()
+    module = export.TensorsInTensorOut(architecture).eval()
     inputs = tuple(architecture.inputs.values())
     with torch.no_grad():
-        export._imitate_training(module, inputs)
+        export.imitate_training(module, inputs)
     return module, inputs

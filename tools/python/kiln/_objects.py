@@ -79,12 +79,6 @@ class Operand:
     def _is_size(self) -> bool:
         return False
 
-    def equal(self, other: object) -> Any:
-        return self._apply("_0 == _1", other)
-
-    def not_equal(self, other: object) -> Any:
-        return self._apply("_0 != _1", other)
-
     def astype(self, dtype: str) -> Any:
         return self._apply("_0.astype(_1)", dtype)
 
@@ -125,7 +119,8 @@ class _Comparison(Operand):
         return f"({self._left} {self._symbol} {self._right})"
 
 
-def _resolved(operand: Any) -> Any:
+def resolved(operand: Any) -> Any:
+    """For a comparison, the value or scalar that a run computes. Anything else is itself."""
     return operand.result if isinstance(operand, _Comparison) else operand
 
 
@@ -141,7 +136,7 @@ class Expr(Operand):
         return self._native.dtype()
 
     def _apply(self, term: str, *others: object) -> Any:
-        if any(isinstance(other, Operand) and not isinstance(other, Expr) for other in map(_resolved, others)):
+        if any(isinstance(other, Operand) and not isinstance(other, Expr) for other in map(resolved, others)):
             return super()._apply(term, *others)
         return evaluate_scalar(term, (self, *others))
 
@@ -232,7 +227,7 @@ class Binding:
 
 
 def to_native(operand: Any, convert_other: Callable[[Any], object] | None = None) -> Any:
-    operand = _resolved(operand)
+    operand = resolved(operand)
     if isinstance(operand, tuple | list | range):
         return tuple(to_native(item, convert_other) for item in operand)
     if isinstance(operand, Expr | Value):
@@ -266,7 +261,7 @@ def call_term(function: str, positional: int, keywords: Iterable[str]) -> str:
 
 
 def reads_of(operand: object) -> frozenset[Any]:
-    operand = _resolved(operand)
+    operand = resolved(operand)
     if isinstance(operand, tuple | list):
         return frozenset().union(*map(reads_of, operand))
     return operand._reads if isinstance(operand, Expr) else frozenset()

@@ -39,7 +39,7 @@ def own_names(node: Definition) -> set[str]:
 @functools.lru_cache(maxsize=8)
 def _index(text: str) -> dict[tuple[str, int], tuple[Definition, set[str]]]:
     """Each definition by its name and any line up to its `def`, with the names of the functions around it."""
-    found = {}
+    found: dict[tuple[str, int], tuple[Definition, set[str]]] = {}
     pending: list[tuple[ast.AST, set[str]]] = [(ast.parse(text), set())]
     for node, enclosing in pending:
         if isinstance(node, Definition):

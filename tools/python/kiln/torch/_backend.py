@@ -18,10 +18,11 @@ import torch
 from kiln._compile import compile
 from kiln._model import Model
 from kiln.errors import UnsupportedError
+from kiln.torch._convert.call import name_of
 from kiln.torch._importer import Input, Role, import_graph, tensor_identity
 from kiln.torch._operators import Operators
 from kiln.torch._views import split_off_views
-from kiln.torch._weights import Snapshot, can_watch
+from kiln.torch._weights import Snapshot
 
 _COMPILE_OPTIONS = inspect.signature(compile).parameters.keys() - {"model"}
 _NEEDS_GRADIENTS = "it needs gradients. For inference, call the model within `torch.no_grad()`"
@@ -82,6 +83,7 @@ def backend(
         eager: Callable[..., Any] = module.forward
         return eager
 
+    # `_obstacle` sees only the results. A graph may also need gradients for an input that it changes.
     def forward(graph: torch.fx.GraphModule, inputs: Sequence[Any]) -> Any:
         settings.give_up(_NEEDS_GRADIENTS)
         return make_boxed_func(graph.forward)
@@ -118,7 +120,7 @@ class _Graph:
         used = [position for position, node in enumerate(self._placeholders) if node.users]
         traced = torch._guards.TracingContext.get().fw_metadata
         weights = set(traced.static_input_indices) - set(traced.mutated_inp_runtime_indices)
-        self._weights = [position for position in used if position in weights and self._is_static(position)]
+        self._weights = [position for position in used if position in weights and self._may_be_constant(position)]
         # Results are torch tensors if the first input is one.
         self._used = sorted(used, key=lambda position: not isinstance(self._example(position), torch.Tensor))
         self._others = [position for position in self._used if position not in self._weights]
@@ -155,9 +157,13 @@ class _Graph:
     def _example(self, position: int) -> Any:
         return self._placeholders[position].meta.get("val")
 
-    def _is_static(self, position: int) -> bool:
+    def _may_be_constant(self, position: int) -> bool:
         example = self._example(position)
-        return isinstance(example, torch.Tensor) and all(isinstance(extent, int) for extent in example.shape)
+        if not isinstance(example, torch.Tensor) or example.layout != torch.strided:
+            return False
+        # Checking a whole table would cost far more than looking up its rows.
+        is_table = all("embedding" in name_of(user.target) for user in self._placeholders[position].users)
+        return not is_table and all(isinstance(extent, int) for extent in example.shape)
 
     def _model_for(self, inputs: list[Any]) -> tuple[Model, list[int]]:
         """And the positions of the inputs that it takes."""
@@ -169,10 +175,10 @@ class _Graph:
             if (found := self._specialised.get(key)) and found[0].matches(weights):
                 return found[1], self._others
             self._specialised.pop(key, None)
-            may_specialise = self._specialisations < self._settings.weight_sets and all(map(can_watch, weights))
-            if weights and self._others and may_specialise:
+            if weights and self._others and self._specialisations < self._settings.weight_sets:
                 self._specialisations += 1
-                snapshot = Snapshot(weights, on_death=lambda: self._specialised.pop(key, None))
+                threads = self._settings.compile_options.get("threads")
+                snapshot = Snapshot(weights, threads, on_death=lambda: self._specialised.pop(key, None))
                 model = self._compile(self._others, dict(zip(self._weights, weights, strict=True)))
                 self._specialised[key] = snapshot, model
                 return model, self._others

@@ -16,7 +16,7 @@ from kiln.script import R
 from kiln.torch import _formula
 from kiln.torch._convert.call import Call, Converter, name_of
 from kiln.torch._convert.scalar import compute
-from kiln.torch._convert.tensors import dtype_name, full
+from kiln.torch._convert.tensors import full, require_supported
 
 # Of the operators that have been made, which PyTorch too keeps for as long as the process lives.
 converters: dict[str, Converter] = {}
@@ -70,7 +70,7 @@ class _Adapter:
         self._sizes = [info.name for info in self._model.inputs if info.name not in self._buffers]
         self._results = [self._buffers[info.name] for info in self._model.outputs]
         for buffer in self._buffers.values():
-            dtype_name(getattr(torch, buffer.dtype, buffer.dtype))
+            require_supported(getattr(torch, buffer.dtype, buffer.dtype))
         if not self._results:
             raise UnsupportedError(f"`{kernel.name}` writes no buffer")
 

@@ -10,15 +10,15 @@ from typing import Any
 import torch
 
 from kiln._module import Module, PrimFunc, parse
-from kiln._objects import Expr, TensorType, Value
+from kiln._objects import Expr, TensorType, Value, resolved
 from kiln.errors import CompileError, UnsupportedError
 from kiln.relax import BlockBuilder
 from kiln.script import R
 from kiln.torch._convert.call import Call
 from kiln.torch._convert.scalar import LEAST_INTEGER, to_size
-from kiln.torch._convert.tensors import dtype_name, reshape, size_of, tensor
+from kiln.torch._convert.tensors import dtype_name, require_supported, reshape, size_of, tensor
 from kiln.torch._operators import Operators
-from kiln.torch._symbols import Symbols, equal, static
+from kiln.torch._symbols import Symbols, static
 
 
 class Role(enum.Enum):
@@ -56,8 +56,10 @@ def import_graph(
     ranges: Mapping[Any, Any] | None = None,
     check_inputs: Callable[[Mapping[torch.fx.Node, Any], Symbols], None] | None = None,
 ) -> Module:
-    """`updates` has the new contents of each placeholder that is state, and `ranges` the bounds of symbols."""
-    operators.require_all(graph)
+    """The graph must have passed `operators.require_all`.
+
+    `updates` has the new contents of each placeholder that is state, and `ranges` the bounds of symbols.
+    """
     builder = BlockBuilder()
     symbols = Symbols(builder, ranges or {})
     for given in inputs:
@@ -168,6 +170,7 @@ class _Importer:
 
     def _conformed(self, call: Call, result: Any, example: Any) -> Any:
         """Holds a converter's result against PyTorch's. None stands for one that it cannot give."""
+        result = resolved(result)
         if isinstance(example, tuple | list):
             if not isinstance(result, tuple | list) or len(result) != len(example):
                 raise CompileError(f"its converter must give {len(example)} results, but gave {result!r}")
@@ -187,12 +190,14 @@ class _Importer:
         for axis, (ours, theirs) in enumerate(zip(result.shape, example.shape, strict=True)):
             self._symbols.define(theirs, ours)
             traced = self._symbols.translate(theirs)
-            if traced is not None and ours != traced and self._builder.simplify(equal(ours, traced)) is False:
+            if traced is not None and ours != traced and self._builder.simplify(ours == traced) is False:
                 raise mismatch
             # Tracing has assumed that sizes are large: to it, x[:2] has two rows.
             if (number := static(theirs)) is not None and ours != number:
-                call.require(equal(ours, number), f"axis {axis} has {{}} elements, but was traced with {number}", ours)
+                call.require(ours == number, f"axis {axis} has {{}} elements, but was traced with {number}", ours)
                 shape[axis] = number
+            elif traced is not None and ours != traced and self._operators.is_users(call.node.target):
+                call.require(ours == traced, f"a converter gave axis {axis} {{}} elements, not {{}}", ours, traced)
         return reshape(result, shape)
 
 
@@ -219,7 +224,7 @@ def _constant(given: Input) -> Any:
     _require_plain(given.name, given.constant)
     if given.constant.is_meta:
         raise CompileError(f"`{given.name}` has no data: load the weights, or pass keep_params_as_input=True")
-    dtype_name(given.constant.dtype)
+    require_supported(given.constant.dtype)
     return R.const(given.constant.detach().cpu().resolve_neg())
 
 

@@ -44,13 +44,15 @@ class Operators:
         return {target: decompose for target, decompose in table.items() if name_of(target) not in self._all}
 
     def require_all(self, graph: torch.fx.Graph) -> None:
-        targets = [node.target for node in graph.nodes if node.op == "call_function"]
-        missing = sorted({name_of(it) for it in targets if it is not operator.getitem} - self._all.keys())
-        if missing:
-            has_control_flow = any(name.startswith("higher_order.") for name in missing)
-            advice = (
-                "Subgraphs, as of torch.cond, cannot be imported"
-                if has_control_flow
-                else "`converters` can supply them"
-            )
-            raise UnsupportedError(f"these operators are not supported: {', '.join(missing)}. {advice}")
+        calls = [node for node in graph.nodes if node.op == "call_function" and node.target is not operator.getitem]
+        if missing := sorted({_described(node) for node in calls if name_of(node.target) not in self._all}):
+            advice = "" if all("(" in name for name in missing) else ". `converters` can supply plain operators"
+            raise UnsupportedError(f"these operators are not supported: {', '.join(missing)}{advice}")
+
+
+def _described(node: torch.fx.Node) -> str:
+    """The name of its operator, and in brackets why no converter can help."""
+    name = name_of(node.target)
+    if name.startswith("higher_order.auto_functionalized"):
+        return f"{name_of(node.args[0])} (it changes its arguments)"
+    return f"{name} (subgraphs cannot be imported)" if name.startswith("higher_order.") else name

@@ -30,42 +30,11 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def equal(a: Size, b: Size) -> Any:
-    """The condition, where `==` would compare the spellings."""
-    return a.equal(b) if isinstance(a, Expr) else b.equal(a) if isinstance(b, Expr) else a == b
-
-
 def static(size: Any) -> int | None:
     """Unlike `int`, this never makes PyTorch assume the value of a symbol."""
     if isinstance(size, torch.SymInt):
         return int(size.node.expr) if size.node.expr.is_Integer else None
     return int(size)
-
-
-def memory_order(example: torch.Tensor) -> list[int] | None:
-    """A traced tensor's axes from the outermost in memory, or None unless its elements lie side by side."""
-
-    def formula(size: Any) -> Any:
-        if not isinstance(size, torch.SymInt):
-            return size
-        # Strides guard against empty axes with max(1, n).
-        is_guard = lambda term: type(term).__name__ == "Max" and len(term.args) == 2 and term.args[0] == 1  # noqa: E731
-        return size.node.expr.replace(is_guard, lambda term: term.args[1]).expand()
-
-    extents, strides = [*map(formula, example.shape)], [*map(formula, example.stride())]
-    if 0 in extents:
-        return list(range(example.ndim))
-    order, span = [], 1
-    pending = list(range(example.ndim))
-    while pending:
-        inner = [axis for axis in pending if extents[axis] == 1 or strides[axis] == span]
-        if not inner:
-            return None
-        order.append(inner[-1])
-        pending.remove(inner[-1])
-        span = span * extents[inner[-1]]
-        span = span if isinstance(span, int) else span.expand()
-    return order[::-1]
 
 
 class Symbols:
@@ -113,7 +82,7 @@ class Symbols:
         if greatest is not None:
             self.require(value <= greatest, f"`{name}` is {{}}, but must be at most {greatest}", value)
         if (known := self.translate(size)) is not None:
-            self.require(equal(value, known), f"`{name}` is {{}}, but must be {{}}", value, known)
+            self.require(value == known, f"`{name}` is {{}}, but must be {{}}", value, known)
 
     def relate_inputs(self) -> None:
         """Solves each derived extent, such as `2 * half + 1`, for its root, and checks the others against that."""
@@ -126,7 +95,7 @@ class Symbols:
             if (expected := self._translate(formula)) is None:
                 raise UnsupportedError(f"no input tells the symbols of the extent {formula}")
             shown = formula.subs({root: type(root)(self._names.get(root, "n")) for root in formula.free_symbols})
-            self.require(equal(extent, expected), f"the extent {extent} is {{}}, but must be {shown}", extent)
+            self.require(extent == expected, f"the extent {extent} is {{}}, but must be {shown}", extent)
             self._sizes[formula] = extent
 
     def translate(self, size: Any) -> Size | None:

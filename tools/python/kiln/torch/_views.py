@@ -12,7 +12,8 @@ import torch
 
 from kiln.errors import UnsupportedError
 from kiln.torch._convert.tensors import inverse
-from kiln.torch._symbols import memory_order, static
+from kiln.torch._strides import memory_order
+from kiln.torch._symbols import static
 
 
 def _is_view(node: torch.fx.Node) -> bool:

@@ -35,7 +35,7 @@ def _attend(query: Value, key: Value, value: Value, mask: Value | None, is_causa
     if is_visible is not None:
         bias = R.where(is_visible, bias, hidden)
     # A query that may see no key gives zeros. Telling that from the mask alone leaves the chain whole.
-    is_blind = R.max(bias, axis=-1, keepdims=True).equal(hidden)
+    is_blind = R.max(bias, axis=-1, keepdims=True) == hidden
     return R.where(is_blind, 0, R.nn.softmax(scores + bias) @ value)
 
 

@@ -25,7 +25,7 @@ class Call:
     builder: BlockBuilder
     #: The arguments as PyTorch traced them, with fake tensors.
     examples: tuple[Any, ...]
-    _symbols: Symbols
+    symbols: Symbols
 
     @property
     def dtype(self) -> str:
@@ -35,11 +35,11 @@ class Call:
     @property
     def shape(self) -> tuple[Size | None, ...]:
         """Likewise the shape. An extent is None if only this operator can tell it."""
-        return tuple(map(self._symbols.translate, self._result.shape))
+        return tuple(map(self.symbols.translate, self._result.shape))
 
     def require(self, condition: Expr | bool, message: str, *sizes: Size) -> None:
         """Has each run check a condition on sizes, unless it is proved. Each `{}` of the message shows a size."""
-        self._symbols.require(condition, message, *sizes)
+        self.symbols.require(condition, message, *sizes)
 
     def proves(self, condition: Expr | bool) -> bool:
         """Whether a condition on sizes is known to hold in every run."""

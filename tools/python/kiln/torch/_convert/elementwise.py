@@ -1,7 +1,6 @@
 """Arithmetic, comparisons and logic, with PyTorch's type promotion."""
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -12,6 +11,7 @@ from kiln.errors import UnsupportedError
 from kiln.script import R, T
 from kiln.torch._convert.call import Call, Table
 from kiln.torch._convert.tensors import (
+    Formula,
     Number,
     broadcast,
     cast,
@@ -25,19 +25,22 @@ from kiln.torch._convert.tensors import (
 
 converts = Table()
 
-Formula = Callable[..., Any]
 
-
-def operand(x: Number, dtype: str) -> Any:
-    """In the working type of `dtype`. A tensor is first rounded to `dtype`, and a number is not."""
-    if isinstance(x, Value) or dtype == "bool":
-        return widen(tensor(x, dtype))
-    return tensor(x, working_type(dtype))
+def _operand(x: Number, dtype: str) -> Any:
+    """Rounded to `dtype`, and then in its working type."""
+    return widen(tensor(x, dtype))
 
 
 def apply(call: Call, formula: Formula, *operands: Number) -> Any:
     """Promotes the operands to the result's type."""
-    return cast(formula(*(operand(x, call.dtype) for x in operands)), call.dtype)
+    return cast(formula(*(_operand(x, call.dtype) for x in operands)), call.dtype)
+
+
+def _scale(call: Call, formula: Formula, x: Number, factor: Number) -> Any:
+    """For products and quotients, whose second operand PyTorch does not round if it is a number or has rank 0."""
+    is_exact = is_float(call.dtype) and not (isinstance(factor, Value) and factor.ndim > 0)
+    second = _operand(factor, working_type(call.dtype) if is_exact else call.dtype)
+    return cast(formula(_operand(x, call.dtype), second), call.dtype)
 
 
 def common_type(a: Any, b: Any) -> str:
@@ -64,15 +67,15 @@ def _floor_divide(a: Value, b: Value) -> Any:
         return R.floor_divide(a, b)
     # As in Python, 1 // 0.1 is 9, though the quotient rounds to 10.
     remainder = R.mod(a, b)
-    is_short = remainder.not_equal(0) & (b < 0).not_equal(remainder < 0)
+    is_short = (remainder != 0) & ((b < 0) != (remainder < 0))
     quotient = (a - remainder) / b - cast(is_short, a.dtype)
     whole = R.floor(quotient)
-    return R.where(b.equal(0), a / b, whole + cast(quotient - whole > 0.5, a.dtype))
+    return R.where(b == 0, a / b, whole + cast(quotient - whole > 0.5, a.dtype))
 
 
 def _hypot(a: Value, b: Value) -> Any:
     large, small = R.maximum(R.abs(a), R.abs(b)), R.minimum(R.abs(a), R.abs(b))
-    length = R.where(large.equal(0), large, large * R.sqrt(1 + R.square(small / large)))
+    length = R.where(large == 0, large, large * R.sqrt(1 + R.square(small / large)))
     return R.where(R.isinf(a) | R.isinf(b), float("inf"), length)
 
 
@@ -86,9 +89,9 @@ for _name in "maximum minimum round rsqrt sigmoid sin sinh sqrt tan tanh trunc".
     _promotes(_name, getattr(R, _name))
 _promotes("neg", R.negative)
 _promotes("sign", _sign)
-_promotes("mul.Tensor mul.Scalar", R.multiply)
-_promotes("div.Tensor div.Scalar", R.divide)
-_promotes("floor_divide floor_divide.Scalar", _floor_divide)
+converts("mul.Tensor mul.Scalar")(lambda call, x, y: _scale(call, R.multiply, x, y))
+converts("div.Tensor div.Scalar")(lambda call, x, y: _scale(call, R.divide, x, y))
+converts("floor_divide floor_divide.Scalar")(lambda call, x, y: _scale(call, _floor_divide, x, y))
 _promotes("fmod.Tensor fmod.Scalar", R.mod)
 _promotes("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor", R.floor_mod)
 _promotes("pow.Tensor_Tensor pow.Scalar", R.power)
@@ -132,7 +135,7 @@ def _subtract(call: Call, x: Number, y: Number, alpha: Number) -> Any:
 @converts("div.Tensor_mode div.Scalar_mode")
 def _divide(call: Call, x: Number, y: Number, rounding: str | None) -> Any:
     formulas: dict[str | None, Formula] = {None: R.divide, "floor": _floor_divide, "trunc": lambda a, b: R.trunc(a / b)}
-    return apply(call, formulas[rounding], x, y)
+    return _scale(call, formulas[rounding], x, y)
 
 
 @converts("pow.Tensor_Scalar")
@@ -152,13 +155,13 @@ def _round_to_decimals(call: Call, x: Value, decimals: int) -> Any:
 
 @converts("clamp clamp.Tensor hardtanh")
 def _clamp(call: Call, x: Value, least: Number | None, greatest: Number | None) -> Any:
-    y = operand(x, call.dtype)
+    y = _operand(x, call.dtype)
     for bound, limit in ((least, R.maximum), (greatest, R.minimum)):
         if isinstance(bound, int | float) and "int" in call.dtype:
             limits = torch.iinfo(getattr(torch, call.dtype))
             bound = min(max(bound, limits.min), limits.max)
         if bound is not None:
-            y = limit(y, operand(bound, call.dtype))
+            y = limit(y, _operand(bound, call.dtype))
     return cast(y, call.dtype)
 
 
@@ -166,7 +169,7 @@ def _compares(name: str, formula: Formula) -> None:
     @converts(f"{name}.Tensor {name}.Scalar")
     def convert(call: Call, a: Number, b: Number) -> Any:
         dtype = common_type(*call.examples)
-        return formula(widen(tensor(a, dtype)), widen(tensor(b, dtype)))
+        return formula(_operand(a, dtype), _operand(b, dtype))
 
 
 _compares("eq", R.equal)

@@ -24,7 +24,6 @@ from kiln.torch._convert.tensors import (
     true_positions,
     widen,
 )
-from kiln.torch._symbols import equal
 
 converts = Table()
 
@@ -90,7 +89,7 @@ class Subscript:
                 by_axis.append(index)
                 continue
             for own, extent in zip(index.shape, x.shape[len(by_axis) :], strict=False):
-                call.require(equal(own, extent), "a mask of {} elements cannot index an axis of {}", own, extent)
+                call.require(own == extent, "a mask of {} elements cannot index an axis of {}", own, extent)
             by_axis += _coordinates(index)
         axes = [axis for axis, index in enumerate(by_axis) if index is not None]
         return cls(axes, broadcast(*(cast(index, "int64") for index in by_axis if index is not None)))
@@ -127,7 +126,7 @@ def _repeat_positions(call: Call, repeats: Value, total: Size | None) -> Any:
     counts = R.in_range(cast(repeats, "int64"), min=0, max=2**56, what="a number of repeats")
     found = read_size(R.sum(counts))
     if total is not None:
-        call.require(equal(found, total), "the repeats add up to {}, not to {}", found, total)
+        call.require(found == total, "the repeats add up to {}, not to {}", found, total)
     return cast(_run_of_each(R.cumsum(counts, axis=0), found if total is None else total), call.dtype)
 
 
@@ -150,10 +149,11 @@ def _embedding_bag(
         rows = rows * along(widen(weights), 0, 2)
     # One more bag takes the rows that belong to none.
     count = offsets.shape[0] - int(has_last_offset)
-    bags = _run_of_each(cast(offsets, "int64"), indices.shape[0]) - 1
-    bags = along(R.where(indices.equal(padding), count, bags), 0, 2)
+    starts = R.in_range(cast(offsets, "int64"), min=0, max=indices.shape[0], what="an offset")
+    bags = R.in_range(_run_of_each(starts, indices.shape[0]) - 1, min=0, max=count, what="the bag of an index")
+    bags = along(R.where(indices == padding, count, bags), 0, 2)
     start = full([count + 1, table.shape[1]], -float("inf") if is_max else 0, rows.dtype)
     totals = R.scatter_nd(start, bags, rows, merge="max" if is_max else "add")
     sizes = R.scatter_nd(full([count + 1, 1], 0, rows.dtype), bags, full(bags.shape, 1, rows.dtype), merge="add")
-    totals = R.where(sizes.equal(0), 0, totals / sizes if is_mean else totals)
+    totals = R.where(sizes == 0, 0, totals / sizes if is_mean else totals)
     return cast(narrow(totals, 0, 0, count), call.dtype), None, None, None

@@ -25,7 +25,7 @@ from kiln.torch._convert.tensors import (
     size_of,
     tensor,
 )
-from kiln.torch._symbols import equal, memory_order
+from kiln.torch._strides import memory_order
 
 converts = Table()
 
@@ -57,7 +57,7 @@ def _squeeze(call: Call, x: Value, dims: int | list[int] | None = None) -> Any:
     axes = {axis_of(dim, x) for dim in listed}
     for axis, extent in enumerate(x.shape):
         if axis in axes and isinstance(extent, Expr):
-            call.require(extent.not_equal(1), f"`squeeze` would drop axis {axis}, which it kept when it was traced")
+            call.require(extent != 1, f"`squeeze` would drop axis {axis}, which it kept when it was traced")
     return reshape(x, [extent for axis, extent in enumerate(x.shape) if axis not in axes or extent != 1])
 
 
@@ -102,9 +102,7 @@ def _split(call: Call, x: Value, extents: list[Size], dim: int) -> Any:
     for extent in extents:
         parts.append(narrow(x, axis, begin, extent))
         begin = call.builder.simplify(begin + extent)
-    call.require(
-        equal(begin, x.shape[axis]), "parts of {} elements in all cannot split an axis of {}", begin, x.shape[axis]
-    )
+    call.require(begin == x.shape[axis], "parts of {} elements in all cannot split an axis of {}", begin, x.shape[axis])
     return parts
 
 
@@ -170,7 +168,7 @@ def _diagonal(call: Call, x: Value, offset: int, dim1: int, dim2: int) -> Any:
 def _as_strided(call: Call, x: Value, shape: list[Size], strides: list[Size], offset: Size | None) -> Any:
     """It addresses memory, so `x` must have been traced as dense, and only its own elements can be reached."""
     example = call.examples[0]
-    order, own_offset = memory_order(example), call._symbols.translate(example.storage_offset())
+    order, own_offset = memory_order(example), call.symbols.translate(example.storage_offset())
     if order is None or own_offset is None:
         raise UnsupportedError("its input has gaps or overlaps in memory")
     first: Any = 0 if offset is None else offset - own_offset
@@ -178,6 +176,6 @@ def _as_strided(call: Call, x: Value, shape: list[Size], strides: list[Size], of
     for axis, (extent, stride) in enumerate(zip(shape, strides, strict=True)):
         places = places + along(positions(extent) * stride, axis, len(shape))
         last = last + (extent - 1) * stride
-    is_within = equal(size_of(shape), 0) | ((first >= 0) & (last < size_of(x.shape)))
+    is_within = (size_of(shape) == 0) | ((first >= 0) & (last < size_of(x.shape)))
     call.require(is_within, "`as_strided` reaches beyond the elements of its input")
     return R.take(flatten(permute(x, order)), places, axis=0)

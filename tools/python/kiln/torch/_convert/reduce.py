@@ -90,7 +90,7 @@ def _variance_and_mean(call: Call, x: Value, dims: Dims, correction: Number | No
 
 def vector_norm(x: Value, order: float, axes: Sequence[int], keep: bool) -> Any:
     if order == 0:
-        return R.sum(cast(x.not_equal(0), x.dtype), axes, keep)
+        return R.sum((x != 0).astype(x.dtype), axes, keep)
     if math.isinf(order):
         return R.maximum(R.max(R.abs(x), axes, keep), 0) if order > 0 else R.min(R.abs(x), axes, keep)
     if order == 1:

@@ -6,7 +6,7 @@ from typing import Any
 
 from kiln._objects import Size, Value
 from kiln.errors import UnsupportedError
-from kiln.script import R, T
+from kiln.script import R
 from kiln.torch._convert.call import Call, Table
 from kiln.torch._convert.tensors import (
     cast,
@@ -21,7 +21,6 @@ from kiln.torch._convert.tensors import (
     tensor,
     widen,
 )
-from kiln.torch._symbols import equal
 
 converts = Table()
 
@@ -39,7 +38,7 @@ def _scaled_extent(extent: Size, scale: float) -> Any:
 
 def _whole_factor(call: Call, extent: Size, size: Size, scale: float | None) -> int | None:
     """A power of two, by which every way of computing positions divides exactly."""
-    return next((it for it in (1, 2, 4, 8, 16) if scale in (None, it) and call.proves(equal(size, extent * it))), None)
+    return next((it for it in (1, 2, 4, 8, 16) if scale in (None, it) and call.proves(size == extent * it)), None)
 
 
 def _nearest(call: Call, x: Value, sizes: Sequence[Any], scales: Scales, *, shift: float) -> Any:
@@ -53,7 +52,7 @@ def _nearest(call: Call, x: Value, sizes: Sequence[Any], scales: Scales, *, shif
         step = tensor(extent, "float32") / tensor(size, "float32")
         if scale:
             # Its kernel for small images ignores the scale of an axis that stays or doubles.
-            is_ignored = (equal(size, extent) | equal(size, 2 * extent)) & (sum(sizes) <= 128)
+            is_ignored = ((size == extent) | (size == 2 * extent)) & (sum(sizes) <= 128)
             step = R.where(tensor(len(sizes) == 2 and shift == 0 and is_ignored, "bool"), step, 1 / scale)
         sources = cast((cast(positions(size), "float32") + shift) * step, "int64")
         x = R.take(x, R.minimum(sources, extent - 1), axis=axis)
@@ -72,11 +71,9 @@ def _interpolate(call: Call, x: Value, sizes: Sequence[Size], aligns_corners: bo
         has_scale = scale is not None and not aligns_corners
         if has_scale and (how["interpolation"] == "linear" or how.get("antialias")):
             # These filters ignore the scale of an axis that keeps its extent.
-            if call.proves(equal(size, extent)):
+            if call.proves(size == extent):
                 continue
-            call.require(
-                equal(extent, 0) | T.Not(equal(size, extent)), f"a scale of {scale} leaves {{}} elements", size
-            )
+            call.require((extent == 0) | (size != extent), f"a scale of {scale} leaves {{}} elements", size)
         given = [scale if own == axis else 1 for own in range(y.ndim)] if has_scale else []
         y = R.resize(y, shape=replaced(y.shape, axis, size), scales=given, coordinates=coordinates, **how)
     return cast(y, x.dtype)

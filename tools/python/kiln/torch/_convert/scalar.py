@@ -2,24 +2,20 @@
 
 import math
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from kiln._objects import Expr, Size, Value
+from kiln._objects import Expr, Size, Value, resolved
 from kiln.errors import UnsupportedError
 from kiln.script import R, T
 from kiln.torch._convert.call import Call, Table, name_of
-from kiln.torch._convert.tensors import Number, cast, is_float, read_size, reshape, size_of, tensor
-from kiln.torch._symbols import equal
+from kiln.torch._convert.tensors import Formula, Number, cast, is_float, read_size, reshape, size_of, tensor
 
 converts = Table()
 
 # A symbol is never negative, so one for an integer of any sign counts from here. Products of it must not overflow.
 LEAST_INTEGER = -(2**40)
-
-Formula = Callable[..., Any]
 
 
 def _power(base: Size, exponent: Size) -> Any:
@@ -46,8 +42,8 @@ _FUNCTIONS: dict[Formula, tuple[Formula | None, Formula | None]] = {
     operator.floordiv: (operator.floordiv, R.floor_divide),
     operator.mod: (operator.mod, R.floor_mod),
     operator.pow: (_power, R.power),
-    operator.eq: (equal, R.equal),
-    operator.ne: (lambda a, b: ~equal(a, b), R.not_equal),
+    operator.eq: (operator.eq, R.equal),
+    operator.ne: (operator.ne, R.not_equal),
     math.floor: (_unchanged, _whole(R.floor)),
     math.ceil: (_unchanged, _whole(R.ceil)),
     math.trunc: (_unchanged, _whole(R.trunc)),
@@ -66,7 +62,7 @@ def to_size(x: Value, least: int = LEAST_INTEGER) -> Any:
     """The number that a tensor of one element holds."""
     if is_float(x.dtype):
         return reshape(cast(x, "float64"), [])
-    return read_size(x).not_equal(0) if x.dtype == "bool" else read_size(cast(x, "int64"), least)
+    return resolved(read_size(x) != 0) if x.dtype == "bool" else read_size(cast(x, "int64"), least)
 
 
 def compute(function: Formula, *operands: Number) -> Any:
@@ -75,7 +71,7 @@ def compute(function: Formula, *operands: Number) -> Any:
         return function(*operands)
     on_sizes, on_floats = _FUNCTIONS[function]
     if on_sizes is not None and all(isinstance(x, int | Expr) for x in operands):
-        return on_sizes(*operands)
+        return resolved(on_sizes(*operands))
     if on_floats is None or (function is round and len(operands) > 1):
         raise UnsupportedError(f"`{name_of(function)}` is not supported on these numbers")
     return to_size(on_floats(*(tensor(x, "float64") for x in operands)))
@@ -93,7 +89,7 @@ converts("sym_numel")(lambda call, x: size_of(x.shape))
 
 @converts("_local_scalar_dense")
 def _item(call: Call, x: Value) -> Any:
-    return to_size(x, 0 if call._symbols.is_never_negative(call.node.meta.get("val")) else LEAST_INTEGER)
+    return to_size(x, 0 if call.symbols.is_never_negative(call.node.meta.get("val")) else LEAST_INTEGER)
 
 
 @converts("_assert_scalar _assert_async.msg _assert_async")

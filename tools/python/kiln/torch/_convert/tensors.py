@@ -1,7 +1,7 @@
 """Steps that converters of all families take."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import torch
@@ -12,6 +12,7 @@ from kiln.script import R
 
 # What PyTorch calls a Scalar. A float that only a run can tell is a float64 tensor of rank 0.
 Number: TypeAlias = bool | int | float | Expr | Value
+Formula: TypeAlias = Callable[..., Any]
 
 _DTYPES = {
     getattr(torch, name): name
@@ -19,9 +20,13 @@ _DTYPES = {
 }
 
 
-def dtype_name(dtype: torch.dtype) -> str:
+def require_supported(dtype: torch.dtype) -> None:
     if dtype not in _DTYPES:
         raise UnsupportedError(f"tensors of {dtype} are not supported")
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    require_supported(dtype)
     return _DTYPES[dtype]
 
 
