@@ -69,9 +69,12 @@ torch.testing.assert_close(ours, torch.from_numpy(theirs))
 
 @pytest.mark.parametrize("position", range(4))
 def test_coexists_with_its_peers(installed, position):
-    """Each of the others comes both before and after Kiln."""
+    """Each of the others comes both before and after Kiln.
+
+    ONNX Runtime never leads: even without Kiln, it would load the system's libstdc++, too old for conda-forge's torch.
+    """
     onnx.save(dense(), installed["cp311"].folder / "dense.onnx")
-    order = list(list(itertools.permutations(["torch", "onnx", "onnxruntime"]))[position + 1])
+    order = list(list(itertools.permutations(["torch", "onnx", "onnxruntime"]))[position])
     order.insert(position, "kiln")
     installed["cp311"].run("python", "-c", f"import {', '.join(order)}\n{TOGETHER}")
 

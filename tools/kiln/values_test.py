@@ -143,7 +143,7 @@ def test_writes_an_archive_without_arrays() -> None:
 
 def test_inspects_every_entry() -> None:
     entries = json.loads(kiln("inspect", "sample", "--json").stdout)["entries"]
-    assert [entry["name"] for entry in entries] == ["main", "range", "reverse", "step"]
+    assert [entry["name"] for entry in entries] == ["main", "range", "reverse", "step", "relay"]
     tensor = {"kind": "tensor", "dtype": "float32", "shape": None, "device": "cpu"}
     assert entries[2]["inputs"] == [
         {"name": "items", "kind": "sequence", "item": tensor},
