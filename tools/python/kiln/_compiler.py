@@ -4,13 +4,15 @@ In a process of its own, it cannot clash with other copies of those, Ctrl-C ends
 the system.
 """
 
+import contextlib
 import functools
 import json
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -37,29 +39,55 @@ def run(
 ) -> None:
     """Passes on what it prints. In an error, the second of `alias` replaces the first, a temporary file's name."""
     lines = []
-    with subprocess.Popen(
-        [PROGRAM, *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="backslashreplace",
-        env=environment(),
-    ) as process:
-        try:
-            for line in process.stdout or ():
-                if on_stage is not None and line.startswith(_PROGRESS):
-                    on_stage(line.removeprefix(_PROGRESS).strip())
-                else:
-                    lines.append(line)
-            status = process.wait()
-        finally:
-            process.kill()
+    with _started(arguments) as process:
+        for line in process.stdout or ():
+            if on_stage is not None and line.startswith(_PROGRESS):
+                on_stage(line.removeprefix(_PROGRESS).strip())
+            else:
+                lines.append(line)
+        status = process.wait()
     output = "".join(lines).replace(*alias) if alias else "".join(lines)
     if status != 0:
         raise _error(status, output)
     if output:
         sys.stderr.write(output)
+
+
+@contextlib.contextmanager
+def _started(arguments: list[str]) -> Iterator[subprocess.Popen[str]]:
+    """However the block ends, the process is gone after it."""
+    with contextlib.ExitStack() as stack:
+        # Within Popen, Ctrl-C would lose a process that has already started.
+        with _interrupts_deferred():
+            process = subprocess.Popen(
+                [PROGRAM, *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="utf-8",
+                errors="backslashreplace",
+                env=environment(),
+            )
+            stack.enter_context(process)
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+        yield process
+
+
+@contextlib.contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    frames = []
+    signal.signal(signal.SIGINT, lambda _, frame: frames.append(frame))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if frames:
+            handler(signal.SIGINT, frames[0])
 
 
 def _error(status: int, output: str) -> BaseException:
