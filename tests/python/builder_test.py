@@ -37,6 +37,13 @@ def test_guards_casts_and_offset_axes():
     assert results[1] == 3.5
 
 
+@pytest.mark.parametrize("index", [lambda i: i + 1, lambda i: -1])
+def test_refuses_an_index_that_is_certain_to_be_out_of_range(index):
+    a = te.placeholder(4, name="A")
+    with pytest.raises(kiln.CompileError, match="`A` has 4 elements, but its index reaches"):
+        te.create_prim_func([a, te.compute(4, lambda i: a[index(i)])])
+
+
 def test_equality_is_a_comparison_that_a_run_makes():
     a = te.placeholder(4)
     masked = te.compute(4, lambda i: te.if_then_else((i == 2) | (a[i] != a[i]), -1.0, a[i]))
@@ -80,7 +87,7 @@ A, K = te.placeholder((4, 4), name="A"), te.reduce_axis(4)
         (lambda: te.compute(4, lambda i: 1 if i == 2 else 0), "only a run can tell"),
         (lambda: te.compute(4, lambda i: te.reduce_axis(i + 1)), "can only depend on sizes"),
         (lambda: te.compute(4, lambda i: A[i, i] if i < 2 else 0), "only a run can tell"),
-        (lambda: te.compute(4, lambda i: te.sum(A[i, K], K) + 1), "unsupported operand"),
+        (lambda: te.compute(4, lambda i: te.sum(A[i, K], K) + 1), "the whole of a `compute`"),
         (lambda: te.compute(4, lambda i: te.sum(A[i, K] > 0, K)), "terms of bool"),
         (lambda: te.compute(4, lambda i: None), "None"),
         (lambda: te.create_prim_func([te.compute(4, lambda i: A[i, i])]), "`A` is read"),
@@ -157,7 +164,7 @@ def test_layers_export_with_their_weights_as_inputs_or_constants():
     h = table[ids]
     h = ((h - h.mean(1, keepdims=True)) / np.sqrt(h.var(1, keepdims=True) + 1e-5) * gain + offset) @ weight.T + bias
     h = h / (1 + np.exp(-h))
-    expected = h / np.sqrt((h * h).mean(1, keepdims=True) + 1e-5) * scale @ table.T
+    expected = h / np.sqrt((h * h).mean(1, keepdims=True) + np.finfo(np.float32).eps) * scale @ table.T
     assert_allclose(kiln.compile(module)(ids, **state), expected, **TOLERANCE)
 
     with pytest.raises(ValueError, match=r"`layers\.0\.bias`: expected float32\[8\]"):

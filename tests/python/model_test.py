@@ -122,6 +122,13 @@ def test_a_bad_index_is_an_index_error_and_fractions_are_no_indices():
         model([1, 2, 3], 1.5)
 
 
+@pytest.mark.parametrize("numbers", [[[2**32 + 5]], [np.array([2**32 + 5])]])
+def test_numbers_never_wrap(numbers):
+    model = kiln.compile(from_text("g (int32[1, 1] x) => (int32[1, 1] y) { y = Neg(x) }"))
+    with pytest.raises(OverflowError, match="4294967301"):
+        model(numbers)
+
+
 @pytest.mark.parametrize(
     ("name", "dtype"),
     [("bfloat16", ml_dtypes.bfloat16), ("float8e4m3fn", ml_dtypes.float8_e4m3fn), ("int4", ml_dtypes.int4)],

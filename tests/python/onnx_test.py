@@ -25,6 +25,7 @@ MIXED = """g (double[n, 2] x, seq(int32[?]) items, bool flag) => (float16[n, 2] 
     ("model", "feed"),
     [
         (dense(), {"x": random(3, 16)}),
+        (from_text("g (float[?, 2] x) => (float[1, 1] y) { y = ReduceSum(x) }"), {"x": random(3, 2)}),
         (from_text(MIXED), {"x": np.ones((3, 2)), "items": [np.ones(2, np.int32)], "flag": np.array(True)}),
     ],
 )
@@ -34,6 +35,7 @@ def test_the_session_answers_as_onnx_runtimes(model, feed):
         options = ort.SessionOptions()
         options.intra_op_num_threads = 1
         options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
+        options.execution_mode = ort.ExecutionMode.ORT_SEQUENTIAL
         session = ort.InferenceSession(model.SerializeToString(), options, providers=ort.get_available_providers())
         described = [(it.name, it.type, it.shape) for it in session.get_inputs() + session.get_outputs()]
         last = [session.get_outputs()[-1].name]

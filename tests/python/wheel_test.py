@@ -37,9 +37,10 @@ def test_does_the_main_job(installed, abi):
 
 
 @pytest.mark.parametrize("abi", PYTHONS)
-def test_is_self_contained(installed, abi):
+@pytest.mark.parametrize(("binary", "libraries"), [("_native*.so", "lib/*.so*"), ("bin/kiln", "lib/kiln/*.so*")])
+def test_is_self_contained(installed, abi, binary, libraries):
     [package] = installed[abi].folder.glob("venv/lib/python*/site-packages/kiln")
-    binaries = [file for file in package.rglob("*") if file.is_file() and file.read_bytes().startswith(b"\x7fELF")]
+    binaries = [*package.glob(binary), *package.glob(libraries)]
     listing = subprocess.check_output([READELF, "--dynamic", "--version-info", *binaries], text=True)
     needed = set(re.findall(r"NEEDED.*\[(.*)\]", listing)) - {file.name for file in binaries}
     assert {"libc"} <= {name.partition(".so")[0] for name in needed} <= SYSTEM

@@ -125,6 +125,40 @@ def test_dynamic_shapes(compiled_models):
     assert len(compiled_models) == 1
 
 
+def test_upsamples_images_of_any_size():
+    def function(x):
+        return nn.functional.interpolate(x, scale_factor=2)
+
+    fast = compiled(function)
+    for x in (randn(1, 2, 5, 5), randn(1, 2, 7, 7)):
+        assert_same(fast(x), function(x))
+
+
+MASKS = [
+    {},
+    {"src_mask": torch.ones(3, 3, dtype=torch.bool).triu(1)},
+    {"src_key_padding_mask": torch.tensor([[False, False, True], [False, True, False]])},
+]
+
+
+@pytest.mark.parametrize(
+    ("masks", "activation", "norm_first"), zip(MASKS, ["relu", "gelu", "relu"], [0, 1, 0], strict=True)
+)
+def test_the_fast_path_of_an_encoder_layer(masks, activation, norm_first):
+    layer = nn.TransformerEncoderLayer(8, 2, 12, activation=activation, batch_first=True, norm_first=bool(norm_first))
+    for parameter in layer.eval().parameters():
+        parameter.normal_(std=0.5)
+    x = randn(2, 3, 8)
+    assert_same(compiled(layer)(x, **masks), layer(x, **masks))
+
+
+@pytest.mark.parametrize("options", [{}, {"need_weights": False}, {"average_attn_weights": False}])
+def test_the_fast_path_of_attention(options):
+    layer, x = nn.MultiheadAttention(8, 2, batch_first=True).eval(), randn(2, 3, 8)
+    ours, theirs = compiled(layer)(x, x, x, **options), layer(x, x, x, **options)
+    assert_same([it for it in ours if it is not None], theirs)
+
+
 def test_changes_inputs_and_buffers():
     def function(module, x):
         x[0] += 1

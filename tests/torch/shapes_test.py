@@ -100,6 +100,14 @@ def test_an_integer_input():
     assert str(model.inputs[1]) == "inputs_1: int64[]"
 
 
+def test_a_scale_that_may_leave_an_extent_as_it_is():
+    def function(x):
+        return torch.nn.functional.interpolate(x, scale_factor=1.1, mode="bilinear")
+
+    cases = [(randn(1, 1, *extents),) for extents in [(20, 20), (8, 8), (8, 30)]]
+    check(function, *cases, dynamic=[{2: Dim.DYNAMIC, 3: Dim.DYNAMIC}])
+
+
 def test_sizes_from_data():
     def function(x, count):
         n = count.item()

@@ -13,6 +13,19 @@ kiln_library(
 )
 
 kiln_library(
+    name = "bounds",
+    srcs = ["bounds.cc"],
+    hdrs = ["bounds.h"],
+    visibility = ["//:tir_users"],
+    deps = [
+        "//arith",
+        "//ir/expr",
+        "//ir/node",
+        "//tir/ir",
+    ],
+)
+
+kiln_library(
     name = "dependence",
     srcs = [
         "ownership.cc",

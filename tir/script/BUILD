@@ -39,6 +39,7 @@ kiln_library(
         "//ir/node",
         "//ir/script",
         "//ir/script:syntax",
+        "//tir/analysis:bounds",
         "//tir/analysis:verify",
         "//tir/ir",
     ],

@@ -6,6 +6,7 @@
 
 #include "ir/expr/visit.h"
 #include "ir/node/status.h"
+#include "tir/analysis/bounds.h"
 #include "tir/analysis/verify.h"
 #include "tir/script/annotations.h"
 #include "tir/script/dialect.h"
@@ -57,9 +58,9 @@ absl::StatusOr<PrimFunc> Parser::ParseFunction(const Statement& def, std::string
   func_.annotations = WithoutRepeats(func_.annotations);
   KILN_RETURN_IF_ERROR(FinishSignature());
   int line = 0;
-  if (const absl::Status status = Verify(func_, &line); !status.ok()) {
-    return ErrorAt(line == 0 ? def.span : evaluator_.source().SpanOfLine(line), status.message());
-  }
+  absl::Status status = Verify(func_, &line);
+  if (status.ok()) status = CheckExtremeAccesses(func_, &line);
+  if (!status.ok()) return ErrorAt(line == 0 ? def.span : evaluator_.source().SpanOfLine(line), status.message());
   return std::move(func_);
 }
 

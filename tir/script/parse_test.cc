@@ -243,6 +243,35 @@ TEST(Parse, WhatKilnCannotMeanIsRefusedAtItsLine) {
   EXPECT_THAT(ErrorOf("@T.prim_func\ndef f(A: T.Buffer(4, strides=[s]), s: T.int32): pass"), HasSubstr("dense"));
 }
 
+TEST(Parse, AnIndexThatIsCertainToOverrunIsRefused) {
+  for (const auto& [body, reached] : std::vector<std::pair<std::string, std::string>>{
+           {"  for i in range(8):\n    A[i + 1] = 0", "8"},
+           {"  for i in range(8):\n    A[i] = A[i - 1]", "-1"},
+           {"  for i in range(8):\n    A[8 - i] = 0", "8"},
+           {"  for i, j in T.grid(3, 3):\n    k = i * 4 + j; A[k] = 0", "10"},
+           {"  for i in range(8):\n    A[i] = A[i + 2] if i > 0 else 0", "9"},
+       }) {
+    const std::string error = ErrorOf(Kernel(body));
+    EXPECT_THAT(error, HasSubstr(":4:"));
+    EXPECT_THAT(error, HasSubstr("axis 0 of `A` has 8 elements, but its index reaches " + reached));
+  }
+  EXPECT_THAT(ErrorOf("@T.prim_func\ndef f[n](A: T.Buffer((n,))):\n  for i in range(n): A[i] = A[i + 1]"),
+              HasSubstr("has n elements, but its index reaches n"));
+}
+
+TEST(Parse, AGuardedIndexIsAccepted) {
+  for (const char* body : {
+           "  for i in range(8): A[i] = A[i - 1] if i > 0 else 0",
+           "  for i in range(9):\n    if i < 8: A[i] = 0",
+           "  for i in range(9):\n    if A[0] > i: A[i] = 0",
+           "  for i in range(8):\n    for j in range(i): A[i] = A[i - 1]",
+           "  for i in range(8):\n    for j in range(7 - i): A[i + 1] = j",
+           "  for i in range(9):\n    assert A[0] > i, 'too far'\n    A[i] = 9",
+       }) {
+    EXPECT_EQ(ErrorOf(Kernel(body)), "") << body;
+  }
+}
+
 TEST(Parse, AGridCountsTowardsTheLimitOfNesting) {
   std::string extents;
   for (int i = 0; i < 5000; ++i) extents += "2, ";

@@ -14,7 +14,13 @@ from kiln._model import Model, ValueInfo, load
 from kiln._module import Function, Module, PrimFunc, parse
 from kiln._native import VERSION as _VERSION
 from kiln._schedule import Schedule
-from kiln._session import GraphOptimizationLevel, InferenceSession, SessionOptions, get_available_providers
+from kiln._session import (
+    ExecutionMode,
+    GraphOptimizationLevel,
+    InferenceSession,
+    SessionOptions,
+    get_available_providers,
+)
 from kiln.errors import ArtifactError, CompileError, KilnError, ScheduleError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -27,6 +33,7 @@ __all__ = [
     "BackEnd",
     "CompileError",
     "Composite",
+    "ExecutionMode",
     "Function",
     "GraphOptimizationLevel",
     "InferenceSession",

@@ -36,7 +36,11 @@ def _from_numbers(numbers: object, name: str, dtype: str) -> Array:
     natural = np.asarray(numbers)
     if natural.size and _KINDS.get(natural.dtype.kind, 3) > _KINDS[wanted.kind]:
         raise TypeError(f"`{name}`: expected numbers that fit {dtype}, got {natural.dtype}")
-    return np.asarray(numbers, wanted)
+    converted = np.asarray(numbers, wanted)
+    # NumPy checks Python's integers, but wraps its own.
+    if wanted.kind in "iu" and (lost := natural[converted != natural]).size:
+        raise OverflowError(f"`{name}`: {lost[0]} does not fit {dtype}")
+    return converted
 
 
 def _pack(array: Array) -> tuple[Array, str, tuple[int, ...]]:

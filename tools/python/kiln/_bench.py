@@ -15,7 +15,7 @@ import numpy as np
 from kiln import _arrays
 from kiln._compile import compile
 from kiln._model import Model
-from kiln.errors import KilnError
+from kiln.errors import CompileError, KilnError
 
 SUMMARY = "Time an ONNX model beside the engines that are installed"
 
@@ -105,11 +105,15 @@ def _sample(run: Run, seconds: float) -> list[float]:
 
 
 def _measure(arguments: argparse.Namespace) -> list[Row]:
-    shapes = arguments.input_shapes
+    shapes, blamed = arguments.input_shapes, "--input-shapes"
     if arguments.inputs and not shapes:
         shapes = {name: array.shape for name, array in np.load(arguments.inputs).items()}
+        blamed = "--inputs"
     start = time.perf_counter()
-    model = compile(arguments.model, input_shapes=shapes, threads=arguments.threads, cache=False)
+    try:
+        model = compile(arguments.model, input_shapes=shapes, threads=arguments.threads, cache=False)
+    except CompileError as error:
+        raise CompileError(str(error).replace("--input-shapes", blamed)) from None
     rows = [Row("kiln", time.perf_counter() - start)]
     feed = _make_inputs(model, arguments.inputs)
     runs: dict[str, Run] = {"kiln": lambda: list(model.run(feed))}

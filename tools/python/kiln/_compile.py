@@ -75,6 +75,8 @@ def _prepare(
     """Does what needs Python, and gives what is left to the compiler."""
     shapes, custom = _shapes_option(input_shapes), _custom_options(custom_ops)
     code = _compiler.code_options(target, strict_math)
+    if not (pipeline is None or callable(pipeline) or isinstance(pipeline, str)):
+        raise TypeError("`pipeline` is one pass: join several with kiln.transform.Sequential")
     if pipeline is None and not back_ends:
         return _sources.source_of(model), shapes + custom + code
     module = _sources.as_module(model)

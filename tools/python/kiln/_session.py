@@ -25,6 +25,13 @@ class GraphOptimizationLevel(enum.IntEnum):
     ORT_ENABLE_ALL = 99
 
 
+class ExecutionMode(enum.IntEnum):
+    """Has no effect: kernels run one after another, each on all threads."""
+
+    ORT_SEQUENTIAL = 0
+    ORT_PARALLEL = 1
+
+
 def get_available_providers() -> list[str]:
     """Only that of the CPU."""
     return [_CPU]
@@ -54,7 +61,10 @@ def _type_name(info: ValueInfo) -> str:
 
 
 def _node_arg(info: ValueInfo) -> NodeArg:
-    return NodeArg(info.name, _type_name(info), [] if info.kind == "sequence" else list(info.shape or ()))
+    extents = enumerate(() if info.kind == "sequence" else info.shape or ())
+    # The importer has named the sizes that the model left unnamed.
+    shape = [None if extent == f"{info.name}_dim{axis}" else extent for axis, extent in extents]
+    return NodeArg(info.name, _type_name(info), shape)
 
 
 class InferenceSession:

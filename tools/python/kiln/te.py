@@ -15,7 +15,7 @@ import builtins
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from kiln import _native
 from kiln._module import PrimFunc
@@ -99,6 +99,11 @@ class _Reduction:
     reducer: _native.Reducer
     term: object
     axes: tuple[ReduceAxis, ...]
+
+    def _refuse(self, other: object) -> NoReturn:
+        raise TypeError("a reduction must be the whole of a `compute`: do the rest in a second one")
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = _refuse
 
 
 def var(name: str | None = None) -> Expr:

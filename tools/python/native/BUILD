@@ -26,7 +26,9 @@ load("//third_party/bazel:rules.bzl", "kiln_binary")
         "//relax/script",
         "//relax/transform:offload",
         "//runtime",
+        "//third_party:cxx_runtime",  # Bazel adds it only to programs.
         "//third_party:dlpack",
+        "//tir/analysis:bounds",
         "//tir/analysis:verify",
         "//tir/ir",
         "//tir/script",

@@ -8,8 +8,8 @@ void Raise(const char* type, std::string_view message) {
   const nb::module_ errors = nb::module_::import_("kiln.errors");
   const nb::object exception = (nb::hasattr(errors, type) ? errors : nb::module_::import_("builtins")).attr(type);
   // A message may quote any bytes of a model or a path.
-  const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));
-  if (text.is_valid()) PyErr_SetObject(exception.ptr(), text.ptr());
+  const nb::object text = nb::bytes(message.data(), message.size()).attr("decode")("utf-8", "backslashreplace");
+  PyErr_SetObject(exception.ptr(), text.ptr());
   throw nb::python_error();
 }
 

@@ -36,7 +36,7 @@ Artifact Load(const nb::bytes& path, const std::optional<nb::bytes>& weights, in
 
 // A model's names are any bytes.
 nb::object Decode(std::string_view name) {
-  return nb::steal(PyUnicode_DecodeUTF8(name.data(), std::ssize(name), "surrogateescape"));
+  return nb::bytes(name.data(), name.size()).attr("decode")("utf-8", "surrogateescape");
 }
 
 nb::object Describe(const KilnValueInfo& info) {

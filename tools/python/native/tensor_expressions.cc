@@ -10,6 +10,7 @@
 #include "ir/expr/visit.h"
 #include "ir/module/module.h"
 #include "ir/script/arithmetic.h"
+#include "tir/analysis/bounds.h"
 #include "tir/analysis/verify.h"
 #include "tir/te/builder.h"
 #include "tools/python/native/bindings.h"
@@ -61,6 +62,7 @@ Module Lower(const std::string& name, const std::vector<Buffer>& inputs, const s
   for (Buffer& output : outputs) output = real(output);
   tir::PrimFunc kernel = builder.Finish(name, inputs, std::move(outputs));
   RaiseIfFailed(tir::Verify(kernel));
+  RaiseIfFailed(tir::CheckExtremeAccesses(kernel));
   Module module;
   module.Put(std::move(kernel));
   return module;

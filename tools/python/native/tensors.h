@@ -28,7 +28,7 @@ class BorrowedTensor {
  private:
   bool TryToView(nb::handle object, bool is_written);
 
-  DLTensor tensor_ = {};
+  DLTensor tensor_ = {.device = {kDLCPU, 0}};
   const DLPackExchangeAPI* library_ = nullptr;
   nb::object owner_;
   nb::ndarray<nb::ro> array_;

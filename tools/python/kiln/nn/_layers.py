@@ -94,10 +94,11 @@ class LayerNorm(Module):
 
 
 class RMSNorm(Module):
-    """Over the last axis."""
+    """Over the last axis. As in PyTorch, `eps` defaults to the epsilon of the type that it computes in."""
 
-    def __init__(self, hidden_size: int, eps: float = 1e-5, dtype: str = "float32") -> None:
-        self.weight, self.eps = Parameter((hidden_size,), dtype), eps
+    def __init__(self, hidden_size: int, eps: float | None = None, dtype: str = "float32") -> None:
+        self.weight = Parameter((hidden_size,), dtype)
+        self.eps = (2.0**-52 if dtype == "float64" else 2.0**-23) if eps is None else eps
 
     def forward(self, x: Any) -> Any:
         return R.nn.rms_norm(x, self.weight, axes=-1, epsilon=self.eps)

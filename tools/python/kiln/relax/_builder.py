@@ -26,7 +26,7 @@ class Var(Value):
     def __getattr__(self, attribute: str) -> Any:
         if attribute == "_native":
             raise CompileError(f"`{self._declared[0]}` is not yet a parameter of a function")
-        raise AttributeError(attribute)
+        raise AttributeError(f"a value has no attribute {attribute!r}: operators are functions of `R`")
 
 
 def const(value: Any, dtype: str | None = None) -> Value:

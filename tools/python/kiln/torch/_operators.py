@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from kiln.errors import UnsupportedError
-from kiln.torch import _custom_op
+from kiln.torch import _custom_op, _fast_paths
 from kiln.torch._convert import BUILT_IN
 from kiln.torch._convert.call import Converter, name_of
 
@@ -40,8 +40,9 @@ class Operators:
         return name_of(target) in self._users
 
     def decompositions(self, table: Mapping[Any, Callable[..., Any]]) -> dict[Any, Callable[..., Any]]:
-        """Those of a table whose operators have no converter."""
-        return {target: decompose for target, decompose in table.items() if name_of(target) not in self._all}
+        """Those of a table, and Kiln's own, whose operators have no converter."""
+        known = [*table.items(), *_fast_paths.DECOMPOSITIONS.items()]
+        return {target: decompose for target, decompose in known if name_of(target) not in self._all}
 
     def require_all(self, graph: torch.fx.Graph) -> None:
         calls = [node for node in graph.nodes if node.op == "call_function" and node.target is not operator.getitem]

@@ -113,8 +113,9 @@ def _weights(
         is_written = any(node in updates for node in nodes)
         if is_written and name not in positions:
             raise UnsupportedError(
-                f"the program changes `{name}`. Call `eval()` on the model first, or, if that is meant, "
-                "make it a buffer and import with keep_params_as_input=True"
+                f"the program changes `{name}`. For state such as a cache, which must be a registered buffer, compile "
+                "kiln.torch.from_exported_program(program, keep_params_as_input=True). If it is not meant to change, "
+                "the model may lack `eval()`"
             )
         role = Role.STATE if is_written else Role.INPUT if name in positions else Role.CONSTANT
         inputs.append(Input(name, nodes, role, _tensor_of(program, specs[0])))

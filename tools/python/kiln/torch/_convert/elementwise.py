@@ -90,7 +90,7 @@ for _name in "maximum minimum round rsqrt sigmoid sin sinh sqrt tan tanh trunc".
 _promotes("neg", R.negative)
 _promotes("sign", _sign)
 converts("mul.Tensor mul.Scalar")(lambda call, x, y: _scale(call, R.multiply, x, y))
-converts("div.Tensor div.Scalar")(lambda call, x, y: _scale(call, R.divide, x, y))
+converts("div.Tensor div.Scalar true_divide.Tensor")(lambda call, x, y: _scale(call, R.divide, x, y))
 converts("floor_divide floor_divide.Scalar")(lambda call, x, y: _scale(call, _floor_divide, x, y))
 _promotes("fmod.Tensor fmod.Scalar", R.mod)
 _promotes("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor", R.floor_mod)

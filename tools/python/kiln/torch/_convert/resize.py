@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from kiln._objects import Size, Value
+from kiln._objects import Size, Value, resolved
 from kiln.errors import UnsupportedError
 from kiln.script import R
 from kiln.torch._convert.call import Call, Table
@@ -69,13 +69,16 @@ def _interpolate(call: Call, x: Value, sizes: Sequence[Size], aligns_corners: bo
     # One axis at a time, since each may or may not have a scale of its own.
     for axis, (extent, size, scale) in enumerate(zip(x.shape[2:], sizes, scales, strict=True), start=2):
         has_scale = scale is not None and not aligns_corners
-        if has_scale and (how["interpolation"] == "linear" or how.get("antialias")):
-            # These filters ignore the scale of an axis that keeps its extent.
-            if call.proves(size == extent):
-                continue
-            call.require((extent == 0) | (size != extent), f"a scale of {scale} leaves {{}} elements", size)
+        # These filters ignore the scale of an axis that keeps its extent.
+        may_skip = has_scale and (how["interpolation"] == "linear" or how.get("antialias"))
+        if may_skip and call.proves(size == extent):
+            continue
         given = [scale if own == axis else 1 for own in range(y.ndim)] if has_scale else []
-        y = R.resize(y, shape=replaced(y.shape, axis, size), scales=given, coordinates=coordinates, **how)
+        resized = R.resize(y, shape=replaced(y.shape, axis, size), scales=given, coordinates=coordinates, **how)
+        if may_skip and not call.proves((extent == 0) | (size != extent)):
+            kept = R.take(y, R.minimum(positions(size), extent - 1), axis=axis)
+            resized = R.where(tensor(resolved(size == extent), "bool"), kept, resized)
+        y = resized
     return cast(y, x.dtype)
 
 
