@@ -192,7 +192,7 @@ def test_input_shapes_fix_or_bound_sizes():
 
 
 def test_the_interpreter_names_the_line_of_a_bad_access():
-    script = save(MATMUL.replace("B[k, j]", "B[k + 1, j]"))
+    script = save(MATMUL.replace("B[k, j]", "B[k + i, j]"))
     error = fail("run", script, "--device", "interpreter", "--input-shapes", "A:[2,40]")
     assert "kernel.py" in error
     assert "line 9: B[40, 0] is outside the shape [40, 50]" in error
