@@ -45,6 +45,8 @@ def test_is_self_contained(installed, abi, binary, libraries):
     needed = set(re.findall(r"NEEDED.*\[(.*)\]", listing)) - {file.name for file in binaries}
     assert {"libc"} <= {name.partition(".so")[0] for name in needed} <= SYSTEM
     assert max(int(minor) for minor in re.findall(r"Name: GLIBC_2\.(\d+)", listing)) <= 28
+    if "libgcc_s.so.1" in needed:
+        assert max(int(major) for major in re.findall(r"Name: GCC_(\d+)", listing)) <= 7
 
 
 def test_shares_no_symbol_with_other_libraries(installed):

@@ -9,7 +9,10 @@ load("//third_party/bazel:rules.bzl", "kiln_binary")
     ]),
     additional_linker_inputs = ["exports.lds"],
     features = ["own_rpath"],
-    linkopts = ["-Wl,--version-script=$(location exports.lds),--strip-all"],
+    linkopts = [
+        "-Wl,--version-script=$(location exports.lds),--strip-all",
+        "-lgcc",  # Before libgcc_s, which is the system's and may be too old to convert float16.
+    ],
     linkshared = True,
     visibility = ["//tools/python:__subpackages__"],
     deps = [
@@ -26,7 +29,6 @@ load("//third_party/bazel:rules.bzl", "kiln_binary")
         "//relax/script",
         "//relax/transform:offload",
         "//runtime",
-        "//third_party:cxx_runtime",  # Bazel adds it only to programs.
         "//third_party:dlpack",
         "//tir/analysis:bounds",
         "//tir/analysis:verify",

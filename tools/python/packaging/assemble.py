@@ -1,11 +1,12 @@
 """assemble.py MANIFEST FOLDER: lays out the package `kiln`.
 
-The compiler is a program of its own, so its libraries only have to lie beside it. The extension shares a process with
-other copies of abseil and libstdc++, so its libraries and every symbol of theirs get names that nothing else has.
+As manylinux asks, the bundled libraries get names that nothing else has. The extension shares a process with other
+copies of abseil and libstdc++, so the symbols of its libraries get such names too.
 """
 
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -15,8 +16,8 @@ from pathlib import Path
 
 PRIVATE = "kiln_"
 
-# A process must have one unwinder, and every manylinux system has this one.
-FROM_THE_SYSTEM = {"libgcc_s.so.1"}
+# A process must have only one, so the extension takes the system's.
+UNWINDER = "libgcc_s.so.1"
 
 
 class Tools:
@@ -32,33 +33,34 @@ def copy(source: str | Path, destination: Path) -> Path:
     return shutil.copyfile(source, destination)
 
 
-def add_binary(tools: Tools, binary: Path, available: Iterable[str], folder: Path, prefix: str = "") -> list[Path]:
+def add_binary(tools: Tools, binary: Path, available: Iterable[str], folder: Path) -> list[Path]:
     """Copies to `folder` the libraries that `binary` loads, however indirectly, and returns the copies."""
-    unused = {Path(path).name: path for path in available if Path(path).name not in FROM_THE_SYSTEM}
+    unused = {Path(path).name: path for path in available}
     binary.chmod(0o755)
     files = [binary]
     for file in files:
         needed = [name for name in tools.run("patchelf", "--print-needed", file) if name in unused]
-        files += [copy(unused.pop(name), folder / (prefix + name)) for name in needed]
+        files += [copy(unused.pop(name), folder / (PRIVATE + name)) for name in needed]
     tools.run("llvm-strip", *files)
-    return files[1:]
+    libraries = files[1:]
+    renamed = [word for it in libraries for word in ["--replace-needed", it.name.removeprefix(PRIVATE), it.name]]
+    for file in files:
+        tools.run("patchelf", *renamed, file)
+        tools.run("patchelf", "--force-rpath", "--set-rpath", f"$ORIGIN/{os.path.relpath(folder, file.parent)}", file)
+    for library in libraries:
+        tools.run("patchelf", "--set-soname", library.name, library)
+    return libraries
 
 
-def make_private(tools: Tools, extension: Path, libraries: list[Path]) -> None:
+def rename_symbols(tools: Tools, extension: Path, libraries: list[Path]) -> None:
     listing = tools.run("llvm-nm", "--dynamic", "--defined-only", "--format=just-symbols", *libraries)
     symbols = {line.partition("@")[0] for line in listing if line and not line.endswith(":")}
     versions = {line.rpartition("@")[2] for line in listing if "@" in line}
-    renamed = [word for it in libraries for word in ["--replace-needed", it.name.removeprefix(PRIVATE), it.name]]
     with tempfile.NamedTemporaryFile("w") as names:
         names.writelines(f"{symbol} {PRIVATE}{symbol}\n" for symbol in sorted(symbols - versions))
         names.flush()
         for file in [extension, *libraries]:
             tools.run("patchelf", "--rename-dynamic-symbols", names.name, file)
-            tools.run("patchelf", *renamed, file)
-    for library in libraries:
-        tools.run("patchelf", "--set-soname", library.name, library)
-        tools.run("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN", library)
-    tools.run("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN/lib", extension)
 
 
 def main(manifest: str, out: str) -> None:
@@ -69,14 +71,15 @@ def main(manifest: str, out: str) -> None:
         copy(source, package / place)
 
     compiler = copy(parts["compiler"][0], package / "bin/kiln")
-    libraries = add_binary(tools, compiler, parts["compiler_libraries"], package / "lib/kiln")
+    libraries = add_binary(tools, compiler, parts["libraries"], package / "lib/kiln")
     digest = hashlib.sha256()
     for file in [compiler, *libraries]:
         digest.update(file.read_bytes())
     (package / "bin/kiln.sha256").write_text(digest.hexdigest())
 
     extension = copy(parts["extension"][0], package / Path(parts["extension"][0]).name)
-    make_private(tools, extension, add_binary(tools, extension, parts["extension_libraries"], package / "lib", PRIVATE))
+    available = [path for path in parts["libraries"] if Path(path).name != UNWINDER]
+    rename_symbols(tools, extension, add_binary(tools, extension, available, package / "lib"))
 
 
 if __name__ == "__main__":

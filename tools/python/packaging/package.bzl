@@ -22,9 +22,9 @@ def _package_impl(ctx):
     sources |= {"licenses/" + file.path.split("/licenses/", 1)[1]: file for file in ctx.files.notices}
     parts = {
         "compiler": [ctx.executable.compiler],
-        "compiler_libraries": _libraries(ctx.attr.compiler),
         "extension": [ctx.file.extension],
-        "extension_libraries": _libraries(ctx.attr.extension),
+        # The extension needs some of the same, and its own runfiles lack libstdc++.
+        "libraries": _libraries(ctx.attr.compiler),
         "tools": ctx.files._tools,
     }
     manifest = ctx.actions.declare_file(ctx.label.name + ".json")
