@@ -12,7 +12,6 @@ kiln_library(
         "division.cc",
         "division.h",
         "interval.cc",
-        "interval.h",
         "knowledge.cc",
         "knowledge.h",
         "polynomial.cc",
@@ -22,7 +21,10 @@ kiln_library(
         "simplify.cc",
         "simplify.h",
     ],
-    hdrs = ["analyzer.h"],
+    hdrs = [
+        "analyzer.h",
+        "interval.h",
+    ],
     visibility = ["//:arith_users"],
     deps = ["//ir/expr"],
 )

@@ -12,10 +12,14 @@ extern "C" {
 
 enum {
   kKilnContextVersion = 1,
-  kKilnContextFunctions = 12,  // How many the table has. An artifact's metadata says how many it needs.
-  kKilnAlignment = 64,         // Of every block that a context hands out, except a caller's own output buffer.
+  kKilnContextFunctions = 15,     // How many the table has. An artifact's metadata says how many it needs.
+  kKilnCpuContextFunctions = 12,  // Code for a CPU needs only these first ones.
+  kKilnAlignment = 64,            // Of every block that a context hands out, except a caller's own output buffer.
   kKilnHostDevice = 0,
+  kKilnGpuDevice = 1,  // The one that the artifact's device program is for. Host code never reads its addresses.
 };
+
+enum { kKilnUpload = 0, kKilnDownload = 1, kKilnCopyOnGpu = 2 };
 
 typedef struct KilnContext KilnContext;
 
@@ -67,6 +71,16 @@ struct KilnContext {
   // Makes output `index` a copy of `value`, which may be of any type, such as a scalar, a handle or one of the inputs.
   // A null `value` makes an optional absent. Returns nonzero after recording an error.
   int32_t (*output_value)(KilnContext* context, int32_t index, const KilnAny* value);
+
+  // The rest is for artifacts with a device program. The GPU does what it is asked in order, but perhaps later, and so
+  // may report an error late. The first two return nonzero after recording one.
+
+  // Runs a kernel of the program in so many blocks, if that is any. `words` are its addresses and then its scalars.
+  int32_t (*launch)(KilnContext* context, int32_t kernel, int64_t blocks, const int64_t* words, int32_t count);
+  // `direction` is kKilnUpload or one of its kind. The host's memory is done with once this returns.
+  int32_t (*copy)(KilnContext* context, int32_t direction, void* to, const void* from, int64_t bytes);
+  // For a block of kKilnGpuDevice, which never has a second reference.
+  void (*release_on_gpu)(KilnContext* context, void* block);
 };
 
 // The code of an entry. `args` are the inputs, which the caller has already checked
@@ -74,6 +88,8 @@ struct KilnContext {
 // Tensors are contiguous, and those of the host have no byte offset and are aligned to their element. Nothing that the
 // entry writes, whether an output or an input that is marked as in place, shares memory with another argument. The
 // entry must give every output a value. Returns nonzero on failure, once an error has been recorded.
+//
+// With a device program, the weights are on the GPU, and so are the inputs and outputs that ffi::LivesOnGpu names.
 typedef int32_t (*KilnEntry)(KilnContext* context, const void* weights, const KilnAny* args, int32_t count);
 
 // All that an artifact exports to the runtime.

@@ -67,9 +67,10 @@ struct Metadata {
   int64_t min_reader_version = 1;
   // The code uses none of KilnContext's functions but this many at its start. A count, unlike a size in bytes, is the
   // same on the compiling machine and the target.
-  int64_t context_functions = kKilnContextFunctions;
+  int64_t context_functions = kKilnCpuContextFunctions;
   std::vector<Level> higher_levels;  // Lowest first.
   std::optional<SeparateWeights> separate_weights;
+  std::string device_program;  // As ffi/device_program.h encodes it. Empty if the kernels run on the CPU.
 };
 
 std::string EncodeMetadata(const Metadata& metadata);

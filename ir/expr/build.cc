@@ -88,6 +88,11 @@ DType ResultType(Intrinsic intrinsic, const std::vector<Expr>& args) {
     case Intrinsic::kRelease:
     case Intrinsic::kCopy:
     case Intrinsic::kOutputSequence:
+    case Intrinsic::kGpuRelease:
+    case Intrinsic::kGpuCopy:
+    case Intrinsic::kUpload:
+    case Intrinsic::kDownload:
+    case Intrinsic::kLaunch:
     case Intrinsic::kOutputNone: return kIndex;
     case Intrinsic::kInputData:
     case Intrinsic::kWeights:
@@ -96,6 +101,8 @@ DType ResultType(Intrinsic intrinsic, const std::vector<Expr>& args) {
     case Intrinsic::kOutputTensor:
     case Intrinsic::kOutputItem:
     case Intrinsic::kAllocate:
+    case Intrinsic::kGpuArena:
+    case Intrinsic::kGpuAllocate:
     case Intrinsic::kByteOffset: return kHandle;
     default: return args.at(0).dtype();
   }

@@ -96,7 +96,12 @@ enum class Scope : uint8_t {
   kShared,    // Of one block of GPU threads. On a CPU it is a worker's.
   kWorker,    // Scratch memory of one worker.
   kLocal,     // Small and of constant size: registers where every index is constant, else the stack.
+  kThread,    // Registers of the threads of a GPU block, which the first axis numbers.
+  kFragment,  // Tiles in the registers of a GPU's warp, for its matrix instructions. See tir/gpu/tile_instructions.h.
 };
+
+inline constexpr Scope kScopes[] = {Scope::kGlobal, Scope::kConstant, Scope::kShared,  Scope::kWorker,
+                                    Scope::kLocal,  Scope::kThread,   Scope::kFragment};
 
 struct BufferInfo {
   std::string name;
@@ -254,6 +259,15 @@ enum class Intrinsic : uint8_t {
   kCopy,            // (to, from, bytes) -> 0. The two do not overlap.
   kOutputSequence,  // (output) -> 0. Makes it an empty sequence.
   kOutputNone,      // (output) -> 0. Makes it an absent optional.
+
+  // For an artifact whose kernels run on a GPU. The first four do there what their namesakes above do on the host.
+  kGpuArena,
+  kGpuAllocate,
+  kGpuRelease,
+  kGpuCopy,
+  kUpload,    // (to, from, bytes) -> 0
+  kDownload,  // (to, from, bytes) -> 0
+  kLaunch,    // (kernel, blocks, handles and scalars...) -> 0. Only the code generator writes it.
 };
 
 constexpr bool IsEntryIntrinsic(Intrinsic intrinsic) { return intrinsic >= Intrinsic::kInputData; }

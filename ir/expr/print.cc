@@ -239,6 +239,8 @@ std::string_view ScopeName(Scope scope) {
     case Scope::kShared: return "shared";
     case Scope::kWorker: return "worker";
     case Scope::kLocal: return "local";
+    case Scope::kThread: return "thread";
+    case Scope::kFragment: return "fragment";
   }
 }
 
@@ -281,6 +283,13 @@ std::string_view IntrinsicName(Intrinsic intrinsic) {
     case Intrinsic::kCopy: return "copy";
     case Intrinsic::kOutputSequence: return "output_sequence";
     case Intrinsic::kOutputNone: return "output_none";
+    case Intrinsic::kGpuArena: return "gpu_arena";
+    case Intrinsic::kGpuAllocate: return "gpu_allocate";
+    case Intrinsic::kGpuRelease: return "gpu_release";
+    case Intrinsic::kGpuCopy: return "gpu_copy";
+    case Intrinsic::kUpload: return "upload";
+    case Intrinsic::kDownload: return "download";
+    case Intrinsic::kLaunch: return "launch";
   }
   LOG(FATAL) << "unknown intrinsic";
 }

@@ -148,7 +148,11 @@ std::string_view EntrySignature(Intrinsic intrinsic) {
     case kOutputItem: return "iih";
     case kByteOffset: return "hi";
     case kRetain:
-    case kRelease: return "h";
+    case kRelease:
+    case kGpuRelease: return "h";
+    case kGpuCopy:
+    case kUpload:
+    case kDownload:
     case kCopy: return "hhi";
     default: return "i";
   }
@@ -217,7 +221,7 @@ std::optional<MathFunction> FindMathFunction(std::string_view name) {
     return Composed(2, [formula](const std::vector<Expr>& x) { return (*formula)(x[0], x[1]); });
   }
   if (const auto intrinsic = Find(kOtherNames, name)) return IntrinsicFunction(*intrinsic);
-  for (int i = 0; i <= static_cast<int>(kOutputNone); ++i) {
+  for (int i = 0; i < static_cast<int>(kLaunch); ++i) {
     const auto intrinsic = static_cast<Intrinsic>(i);
     if (intrinsic != kReinterpret && IntrinsicName(intrinsic) == name) return IntrinsicFunction(intrinsic);
   }

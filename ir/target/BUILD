@@ -2,8 +2,14 @@ load("//third_party/bazel:rules.bzl", "kiln_library", "kiln_test")
 
 kiln_library(
     name = "target",
-    srcs = ["target.cc"],
-    hdrs = ["target.h"],
+    srcs = [
+        "gpus.cc",
+        "target.cc",
+    ],
+    hdrs = [
+        "gpus.h",
+        "target.h",
+    ],
     visibility = ["//:ir_users"],
     deps = [
         "//ir/node",

@@ -46,12 +46,33 @@ TEST(ParseTarget, GivesOneForEachTagOrCpuInAList) {
   }
 }
 
+TEST(ParseTarget, ReadsEachSpellingOfAGpuAndItsHost) {
+  for (
+      const std::string_view text : {
+          "cuda -arch=sm_80 -libs=cublas,cudnn -mtriple=aarch64-linux-gnu",
+          "cuda -mcpu=sm_80 -libs=cublas -libs=cudnn, llvm -mtriple=aarch64-linux-gnu",
+          "nvidia/nvidia-a100 -libs=cublas,cudnn --host=aarch64",
+          R"({"kind": "cuda", "arch": "sm_80", "libs": ["cublas", "cudnn"], "host": {"kind": "llvm", "mtriple": "aarch64-linux-gnu"}})",
+      }) {
+    SCOPED_TRACE(text);
+    const TargetSpec spec = ParseTargets(text).value().at(0);
+    EXPECT_EQ(spec.kind, "cuda");
+    EXPECT_THAT(spec.architectures, ElementsAre("sm_80"));
+    EXPECT_THAT(spec.libraries, ElementsAre("cublas", "cudnn"));
+    EXPECT_EQ(spec.triple, "aarch64-linux-gnu");
+  }
+}
+
 TEST(ParseTarget, NamesWhatIsWrong) {
   const std::vector<std::pair<std::string_view, std::string_view>> cases = {
       {" ", "empty"},
-      {"cuda -arch=sm_90", "cannot compile for `cuda`"},
-      {R"({"arch": "sm_90", "kind": "cuda"})", "cannot compile for `cuda`"},
-      {"nvidia/nvidia-h100", "unknown tag `nvidia/nvidia-h100`"},
+      {"hexagon -arch=v68", "cannot compile for `hexagon`"},
+      {R"({"arch": "v68", "kind": "hexagon"})", "cannot compile for `hexagon`"},
+      {"nvidia/nvidia-z100", "unknown tag `nvidia/nvidia-z100`"},
+      {"cuda,rocm", "one kind of target"},
+      {"llvm -arch=sm_90", "`arch` does not apply to `llvm`"},
+      {"cuda -l1-bytes=4096", "`l1-bytes` does not apply to `cuda`"},
+      {R"({"kind": "cuda", "host": "metal"})", "`host` must be of the kind `llvm`"},
       {"x86-64-v2,x86-64-v9", "unknown tag `x86-64-v9`"},
       {"llvm -mcpu=haswell,", "has a gap"},
       {"llvm haswell", "found `haswell`"},
@@ -63,7 +84,7 @@ TEST(ParseTarget, NamesWhatIsWrong) {
       {"llvm -num-cores=99999999999", "not `99999999999`"},
       {R"({"kind": "llvm")", "not valid JSON"},
       {R"({"kind": "llvm", "mattr": [["+avx"]]})", "flat list"},
-      {R"({"kind": "llvm", "host": {}})", "`host` cannot be an object"},
+      {R"({"kind": "llvm", "mcpu": {}})", "`mcpu` cannot be an object"},
       {"{}", "neither a `kind` nor a `tag`"},
   };
   for (const auto& [text, error] : cases) EXPECT_THAT(ParseTargets(text).status().message(), HasSubstr(error)) << text;
