@@ -198,6 +198,9 @@ class Verifier {
 
   void CheckNode(const Prefetch& prefetch) { CheckAccess(prefetch.buffer, prefetch.indices, {}); }
 
+  void CheckNode(const Barrier& /*barrier*/) {}
+  void CheckNode(const AwaitCopies& wait) { Require(wait.in_flight >= 0, "a count of copies is negative"); }
+
   void CheckNode(const Invoke& invoke) {
     Require(is_entry_, "only an entry may invoke `", invoke.callee, "`");
     for (const Expr& arg : invoke.args) Check(arg);

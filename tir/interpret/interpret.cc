@@ -116,6 +116,8 @@ class StmtTranslator {
   void AppendNode(const Assert& check) { exprs_.TranslateCheck(check.condition, check.message, check.details); }
 
   void AppendNode(const Prefetch&) {}
+  void AppendNode(const Barrier&) {}
+  void AppendNode(const AwaitCopies&) {}
 
   void AppendNode(const Invoke& invoke) {
     machine_.Fail(Error("cannot interpret the call of `", invoke.callee, "`: only kernels are interpreted"));

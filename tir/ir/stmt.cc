@@ -31,6 +31,8 @@ template Stmt::Stmt(Allocate, int);
 template Stmt::Stmt(Block, int);
 template Stmt::Stmt(Assert, int);
 template Stmt::Stmt(Prefetch, int);
+template Stmt::Stmt(Barrier, int);
+template Stmt::Stmt(AwaitCopies, int);
 template Stmt::Stmt(Invoke, int);
 template Stmt::Stmt(CallOut, int);
 template Stmt::Stmt(While, int);

@@ -22,6 +22,8 @@ struct Allocate;
 struct Block;
 struct Assert;
 struct Prefetch;
+struct Barrier;
+struct AwaitCopies;
 struct Invoke;
 struct CallOut;
 struct While;
@@ -29,8 +31,8 @@ struct Effect;
 struct DeclareBuffer;
 
 // Converts from any of its nodes: `Stmt copy = Store{b, {i}, a[{i}]};`.
-class Stmt : public Handle<Store, For, Seq, If, Bind, Allocate, Block, Assert, Prefetch, Invoke, CallOut, While, Effect,
-                           DeclareBuffer> {
+class Stmt : public Handle<Store, For, Seq, If, Bind, Allocate, Block, Assert, Prefetch, Barrier, AwaitCopies, Invoke,
+                           CallOut, While, Effect, DeclareBuffer> {
  public:
   Stmt() = default;
 
@@ -154,6 +156,19 @@ struct Prefetch {
   KILN_NODE("tir.prefetch", buffer, indices)
 };
 
+// Waits for all the threads of a GPU block. Loops over threads mean what they would if they were serial, so neither
+// this nor the next changes any result: they make a GPU keep to that meaning.
+struct Barrier {
+  KILN_NODE("tir.barrier")
+};
+
+// Makes a group of the asynchronous copies since the last such statement, even if there are none, and waits for all but
+// the latest `in_flight` groups. See tir/gpu/threads.h.
+struct AwaitCopies {
+  int64_t in_flight;
+  KILN_NODE("tir.await_copies", in_flight)
+};
+
 // The remaining statements are for entries only, and so are never scheduled or lowered.
 
 // Calls a kernel with a handle for each of its buffers and then its scalars. Its failure ends the run.
@@ -210,6 +225,10 @@ inline constexpr std::string_view kSharesWeights = "shares_weights";      // The
 
 void Flag(PrimFunc& func, std::string_view key);
 bool HasFlag(const PrimFunc& func, std::string_view key);
+
+inline bool IsSpreadOverThreads(const Buffer& buffer) {
+  return buffer->scope == Scope::kThread || buffer->scope == Scope::kFragment;
+}
 
 // Splices nested sequences and drops null statements. A lone statement stands for itself.
 Stmt MakeSeq(const std::vector<Stmt>& stmts);

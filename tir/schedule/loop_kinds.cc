@@ -23,7 +23,7 @@ constexpr int64_t kMostUnrolled = 4096;
 
 constexpr auto kThreads =
     std::to_array<std::string_view>({"blockIdx.x", "blockIdx.y", "blockIdx.z", "threadIdx.x", "threadIdx.y",
-                                     "threadIdx.z", "vthread.x", "vthread.y", "vthread.z"});
+                                     "threadIdx.z", "warpIdx.x", "vthread.x", "vthread.y", "vthread.z"});
 
 bool IsLoopOfKind(const Stmt& stmt, LoopKind kind) { return stmt.Is<For>() && stmt.As<For>()->kind == kind; }
 

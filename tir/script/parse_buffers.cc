@@ -26,10 +26,11 @@ using script::View;
 absl::StatusOr<Scope> ReadScope(Evaluator& evaluator, const Term& term) {
   KILN_ASSIGN_OR_RETURN(const std::string name, evaluator.ToString(term));
   const std::string stem = name.empty() ? "global" : name.substr(0, name.find('.'));
-  for (const Scope scope : {Scope::kGlobal, Scope::kConstant, Scope::kShared, Scope::kWorker, Scope::kLocal}) {
+  for (const Scope scope : kScopes) {
     if (ScopeName(scope) == stem) return scope;
   }
-  return evaluator.ErrorAt(term.span, R"(a scope is "global", "shared", "local", "worker" or "constant")");
+  return evaluator.ErrorAt(term.span,
+                           R"(a scope is "global", "shared", "local", "worker", "constant", "thread" or "fragment")");
 }
 
 // A lone extent needs no brackets.

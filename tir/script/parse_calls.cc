@@ -27,6 +27,15 @@ absl::Status Parser::ParseCall(const Statement& statement) {
   if (name == "attr" || name == "assume" || name == "launch_thread") return ParseHint(call);
   if (name == "evaluate") return ParseEvaluate(call);
   if (name == "prefetch") return ParsePrefetch(call);
+  if (name == "barrier") {
+    KILN_RETURN_IF_ERROR(Match(call, {}).status());
+    return Add(Barrier{});
+  }
+  if (name == "await_copies") {
+    KILN_ASSIGN_OR_RETURN(const Arguments arguments, Match(call, {"in_flight"}));
+    KILN_ASSIGN_OR_RETURN(const int64_t in_flight, evaluator_.ToInt(arguments["in_flight"]));
+    return Add(AwaitCopies{in_flight});
+  }
   if (name == "invoke") return ParseInvoke(call);
   if (name == "call_out") return ParseCallOut(call);
   if (name == "Assert") {

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_split.h"
 #include "ir/expr/build.h"
 #include "ir/node/status.h"
 #include "ir/script/access.h"
@@ -83,6 +85,13 @@ absl::StatusOr<Parser::Range> Parser::ParseLoop(const Term& call, For& loop) {
   if (*kind == LoopKind::kThread) {
     if (!thread) return ErrorAt(call.span, R"(this loop needs a thread, as in `thread="threadIdx.x"`)");
     KILN_ASSIGN_OR_RETURN(loop.thread, evaluator_.ToString(thread));
+    constexpr auto kFamilies = std::to_array<std::string_view>({"blockIdx", "threadIdx", "vthread"});
+    const auto [family, axis] =
+        std::pair<std::string_view, std::string_view>(absl::StrSplit(loop.thread, absl::MaxSplits('.', 1)));
+    const bool is_known = absl::c_linear_search(kFamilies, family) && (axis == "x" || axis == "y" || axis == "z");
+    if (!is_known && loop.thread != "warpIdx.x" && loop.thread != "vthread") {
+      return ErrorAt(thread.span, "a thread is blockIdx, threadIdx or vthread with .x, .y or .z, or warpIdx.x");
+    }
   }
   if (arguments["annotations"]) {
     KILN_RETURN_IF_ERROR(ReadAnnotations(evaluator_, arguments["annotations"], loop.annotations));

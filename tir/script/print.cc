@@ -223,6 +223,9 @@ class Printer {
 
   void WriteNode(const Prefetch& prefetch) { Line("T.prefetch(", Element(prefetch.buffer, prefetch.indices), ")"); }
 
+  void WriteNode(const Barrier& /*barrier*/) { Line("T.barrier()"); }
+  void WriteNode(const AwaitCopies& wait) { Line("T.await_copies(", wait.in_flight, ")"); }
+
   void WriteNode(const Invoke& invoke) {
     Line("T.invoke(", QuoteString(invoke.callee), Trailing(invoke.args), ", call_index=", invoke.call_index, ")");
   }

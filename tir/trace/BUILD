@@ -26,6 +26,7 @@ kiln_library(
         "//ir/module",
         "//ir/node",
         "//ir/script:syntax",
+        "//tir/gpu:tile_instructions",
         "//tir/ir",
         "//tir/schedule",
         "//tir/script:dialect",

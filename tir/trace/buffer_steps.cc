@@ -20,10 +20,10 @@ using Buffers = std::vector<Buffer>;
 // TVM's tags, as in "shared.dyn", are dropped.
 absl::StatusOr<Scope> ScopeIn(const StepCall& call) {
   const std::string& text = call.Text("storage_scope");
-  for (const Scope scope : {Scope::kGlobal, Scope::kShared, Scope::kLocal, Scope::kWorker, Scope::kConstant}) {
+  for (const Scope scope : kScopes) {
     if (ScopeName(scope) == text.substr(0, text.find('.'))) return scope;
   }
-  return Error("Kiln has no scope `", text, "`, only global, shared, local, worker and constant");
+  return Error("Kiln has no scope `", text, "`, only global, shared, local, worker, constant, thread and fragment");
 }
 
 // By its index or its name.

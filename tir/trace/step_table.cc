@@ -7,6 +7,7 @@
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
 #include "ir/node/status.h"
+#include "tir/gpu/tile_instructions.h"
 #include "tir/trace/argument.h"
 #include "tir/trace/block_graph.h"
 #include "tir/trace/buffer_steps.h"
@@ -105,14 +106,18 @@ absl::Status Tensorize(StepCall& call) {
   const std::string& name = call.Text("tensor_intrin");
   const auto* description = call.module().Find<PrimFunc>(DescriptionName(name));
   const auto* implementation = call.module().Find<PrimFunc>(ImplementationName(name));
+  const auto apply = [&](const TensorIntrinsic& intrinsic) {
+    return call.IsLoop("block_or_loop") ? call.schedule.Tensorize(call.Loop("block_or_loop"), intrinsic)
+                                        : call.schedule.Tensorize(call.Text("block_or_loop"), intrinsic);
+  };
   if (description == nullptr || implementation == nullptr) {
+    if (const TensorIntrinsic* built_in = gpu::FindTileIntrinsic(name)) return apply(*built_in);
     return Error("the intrinsic `", name, "` needs the functions `", DescriptionName(name), "` and `",
                  ImplementationName(name), "` in the script");
   }
   KILN_ASSIGN_OR_RETURN(const TensorIntrinsic intrinsic, TensorIntrinsic::Make(*description, *implementation));
   call.settings.intrinsics.insert(call.settings.intrinsics.end(), {description->name, implementation->name});
-  return call.IsLoop("block_or_loop") ? call.schedule.Tensorize(call.Loop("block_or_loop"), intrinsic)
-                                      : call.schedule.Tensorize(call.Text("block_or_loop"), intrinsic);
+  return apply(intrinsic);
 }
 
 // Those of the root are the function's.

@@ -9,7 +9,6 @@ kiln_library(
         "hoist_guards.cc",
         "hoist_indices.cc",
         "indexing.cc",
-        "indexing.h",
         "lower_blocks.cc",
         "remove_unused.cc",
         "settle_on_cpu.cc",
@@ -23,7 +22,14 @@ kiln_library(
         "widen.cc",
         "widen.h",
     ],
-    hdrs = ["passes.h"],
+    hdrs = [
+        "indexing.h",
+        "passes.h",
+    ],
+    visibility = [
+        "//tir/gpu:__pkg__",
+        "//tir/rules/gpu:__pkg__",
+    ],
     deps = [
         "//arith",
         "//ir/expr",

@@ -71,7 +71,8 @@ class Compactor {
       Include(store->buffer, store->indices);
     } else if (const auto* allocate = stmt.As<Allocate>()) {
       const Buffer& buffer = allocate->buffer;
-      if (buffer->scope != Scope::kConstant && (buffer->scope != Scope::kGlobal || !loops_.empty())) {
+      const bool is_private = buffer->scope != Scope::kConstant && (buffer->scope != Scope::kGlobal || !loops_.empty());
+      if (is_private && buffer->scope != Scope::kThread) {
         buffers_.push_back(buffer);
         lifetimes_[buffer] = {loops_.size(), definition_order_.size(), std::nullopt};
       }
@@ -93,7 +94,12 @@ class Compactor {
     if (found == lifetimes_.end()) return;
     Lifetime& lifetime = found->second;
     absl::flat_hash_map<Var, Range> inner;
-    for (size_t i = lifetime.outer_loops; i < loops_.size(); ++i) inner[loops_[i]->var] = {0, loops_[i]->extent};
+    for (size_t i = 0; i < loops_.size(); ++i) {
+      // The threads of a block have one shared buffer between them, wherever it is allocated.
+      const bool shares = buffer->scope == Scope::kShared && loops_[i]->kind == LoopKind::kThread &&
+                          !loops_[i]->thread.starts_with("blockIdx");
+      if (i >= lifetime.outer_loops || shares) inner[loops_[i]->var] = {0, loops_[i]->extent};
+    }
     Box box;
     for (size_t axis = 0; axis < indices.size(); ++axis) {
       const std::optional<Range> range = Cover(indices[axis], inner, lifetime);

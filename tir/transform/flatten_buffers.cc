@@ -1,4 +1,4 @@
-// Gives every buffer, parameters included, rank 1.
+// Gives every buffer, parameters included, rank 1, unless its axes tell which threads of a GPU hold an element.
 //
 //   A: T.Buffer((n, 8))    =>    A: T.Buffer((n * 8,))
 //   A[i, j]                      A[i * 8 + j]
@@ -28,7 +28,7 @@ std::vector<Expr> FlatIndices(const Buffer& buffer, std::vector<Expr> indices) {
 PrimFunc FlattenBuffers(const PrimFunc& func) {
   BufferMap flat;
   const auto flatten = [&](const Buffer& buffer) {
-    if (buffer.rank() == 1) return buffer;
+    if (buffer.rank() == 1 || IsSpreadOverThreads(buffer)) return buffer;
     return flat.try_emplace(buffer, buffer->name, buffer->dtype, Shape{Product(buffer->shape)}, buffer->scope)
         .first->second;
   };

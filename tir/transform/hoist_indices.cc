@@ -77,7 +77,7 @@ class Hoister {
     if (const auto* loop = stmt.As<For>(); loop && !IsTileLoop(*loop)) {
       const Expr extent = Visit(loop->extent).expr;
       OpenLevel(loop->var);
-      return For{loop->var, extent, CloseLevel(Visit(loop->body)), loop->kind};
+      return For{loop->var, extent, CloseLevel(Visit(loop->body)), loop->kind, loop->thread, loop->annotations};
     }
     return MapChildren(
         stmt, [&](const Stmt& child) { return Visit(child); }, [&](const Expr& expr) { return Visit(expr).expr; });

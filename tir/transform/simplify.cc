@@ -37,10 +37,11 @@ class Simplifier {
   Stmt Apply(const For& loop) {
     const Expr extent = analyzer_.Simplify(loop.extent);
     if (extent.AsInt().value_or(1) <= 0) return Seq{};
-    if (extent.AsInt() == 1) return Apply(Substitute(loop.body, {{loop.var, 0}}));
+    // A loop over one block or thread still says who runs its body.
+    if (extent.AsInt() == 1 && loop.kind != LoopKind::kThread) return Apply(Substitute(loop.body, {{loop.var, 0}}));
     analyzer_.BindLoop(loop.var, extent);
     const Stmt body = Apply(loop.body);
-    return IsNoOp(body) ? body : For{loop.var, extent, body, loop.kind};
+    return IsNoOp(body) ? body : For{loop.var, extent, body, loop.kind, loop.thread, loop.annotations};
   }
 
   Stmt Apply(const If& branch) {

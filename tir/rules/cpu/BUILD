@@ -45,6 +45,7 @@ kiln_test(
         "//ir/expr",
         "//tir/interpret:testing",
         "//tir/ir",
+        "//tir/rules/testing",
         "//tir/script",
         "//tir/te",
         "//tir/transform",

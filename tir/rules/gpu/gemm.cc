@@ -1,0 +1,169 @@
+// Each block computes one tile of the result, and fetches the tiles of the next step while it multiplies.
+//
+//   for step in the depth:
+//     wait for the tiles of this step
+//     start on those of a later one, into registers or, asynchronously, into another slot
+//     sums += left tile * right tile
+//   result = epilogue(sums)
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <vector>
+
+#include "ir/expr/build.h"
+#include "tir/rules/gpu/contraction.h"
+#include "tir/rules/gpu/gemm_plan.h"
+#include "tir/rules/gpu/loops.h"
+#include "tir/rules/gpu/patterns.h"
+#include "tir/rules/gpu/tile.h"
+#include "tir/rules/gpu/tile_product.h"
+
+namespace kiln::tir::gpu {
+namespace {
+
+constexpr int64_t kAsyncSlots = 3;  // The one in use, and two that are on their way.
+constexpr int64_t kMostRowTilesInGroup = 8;
+
+class Gemm {
+ public:
+  // `sink` stores the result of `stage`. If the plan splits the depth, its only spatial axis numbers the parts.
+  Gemm(const Stages& stages, const Stage& stage, const Contraction& product, const Stage& sink, const GemmPlan& plan,
+       MatrixUnit unit, bool may_copy_async)
+      : stages_(stages),
+        stage_(stage),
+        product_(product),
+        sink_(sink),
+        plan_(plan),
+        unit_(unit),
+        may_copy_async_(may_copy_async) {}
+
+  // Blocks that run together take a few rows of tiles and a few columns, which then stay in the cache.
+  Stmt Launch() const {
+    const Expr row_tiles = CeilDiv(SizeOf(product_.rows), plan_.rows);
+    const int64_t group = std::gcd(row_tiles.AsInt().value_or(1), kMostRowTilesInGroup);
+    const Shape grid = {SizeOf(product_.batch), plan_.splits, FloorDiv(row_tiles, group),
+                        CeilDiv(SizeOf(product_.columns), plan_.columns), group};
+    return Blocks(Product(grid), [&](const Expr& block) {
+      const std::vector<Expr> place = UnflatIndex(block, grid);
+      const Position outer = {
+          Locate(stages_, product_.batch, {place[0]}).And(Locate(stages_, sink_.spatial, {place[1]})).axes};
+      return Block(outer, place[1], (place[2] * group + place[4]) * plan_.rows, place[3] * plan_.columns);
+    });
+  }
+
+ private:
+  struct Fetchers {
+    Fetcher left, right;
+  };
+
+  Fetchers MakeFetchers(const Position& outer, int64_t slots) const {
+    return {{stages_,
+             "left",
+             outer.Of(product_.left),
+             product_.rows,
+             product_.depth,
+             {plan_.rows, plan_.depth, plan_.threads, slots}},
+            {stages_,
+             "right",
+             outer.Of(product_.right),
+             product_.columns,
+             product_.depth,
+             {plan_.columns, plan_.depth, plan_.threads, slots}}};
+  }
+
+  Stmt Block(const Position& outer, const Expr& part, const Expr& row, const Expr& column) const {
+    const Expr steps = CeilDiv(CeilDiv(SizeOf(product_.depth), plan_.depth), plan_.splits);
+    const Fetchers trial = MakeFetchers(outer, 1);
+    const bool is_async = may_copy_async_ && trial.left.IsPlainCopy() && trial.right.IsPlainCopy();
+    const auto [left, right] = MakeFetchers(outer, is_async ? kAsyncSlots : 1);
+    const std::unique_ptr<TileProduct> sums = unit_ == MatrixUnit::kNone
+                                                  ? ProductInThreads(left.tile(), right.tile(), plan_.threads)
+                                                  : ProductInWarps(left.tile(), right.tile(), plan_.threads, unit_);
+    const auto depth_at = [&](const Expr& step) { return (part * steps + step) * plan_.depth; };
+    const auto copy = [&](const Expr& step) {
+      return AsyncThreads(plan_.threads, [&](const Expr& t) {
+        const Expr slot = FloorMod(step, kAsyncSlots);
+        return MakeIf(step < steps, MakeSeq({left.Copy(t, {row, depth_at(step)}, slot),
+                                             right.Copy(t, {column, depth_at(step)}, slot)}));
+      });
+    };
+    const auto hold = [&](const Expr& step) {
+      return Threads(plan_.threads, [&](const Expr& t) {
+        return MakeIf(step < steps,
+                      MakeSeq({left.Hold(t, {row, depth_at(step)}), right.Hold(t, {column, depth_at(step)})}));
+      });
+    };
+    const auto async_step = [&](const Expr& step) {
+      return MakeSeq({AwaitCopies{kAsyncSlots - 2}, copy(step + (kAsyncSlots - 1)),
+                      sums->Accumulate(FloorMod(step, kAsyncSlots))});
+    };
+    const auto plain_step = [&](const Expr& step) {
+      const Stmt put = Threads(plan_.threads, [&](const Expr& t) { return MakeSeq({left.Put(t), right.Put(t)}); });
+      return MakeSeq({put, hold(step + 1), sums->Accumulate(0)});
+    };
+    const Stmt loop = is_async
+                          ? MakeSeq({copy(0), AwaitCopies{kAsyncSlots - 2}, copy(1), Serial("step", steps, async_step)})
+                          : MakeSeq({Allocate{left.registers()}, Allocate{right.registers()}, hold(0),
+                                     Serial("step", steps, plain_step)});
+    const Stmt drain = sums->Drain([&](const Expr& i, const Run& j, const Expr& sum) {
+      const Position at =
+          outer.And(Locate(stages_, product_.rows, {row + i})).And(Locate(stages_, product_.columns, j.After(column)));
+      return at.Storing(sink_, ReplaceLoads(at.Of(sink_.value), stage_.result,
+                                            [&](const std::vector<Expr>& /*own*/) { return sum; }));
+    });
+    return MakeSeq({left.tile().Allocation(), right.tile().Allocation(), sums->Start(), loop, drain});
+  }
+
+  const Stages& stages_;
+  const Stage& stage_;
+  const Contraction& product_;
+  const Stage& sink_;
+  GemmPlan plan_;
+  MatrixUnit unit_;
+  bool may_copy_async_;
+};
+
+// Leaves behind a stage that adds up the parts.
+Stage SinkOfParts(Stages& stages, const Stage& stage, int64_t splits) {
+  const Dim part = {Var("part"), splits};
+  Stage sink = {.indices = stage.indices, .spatial = {part}, .value = stage.element()};
+  Shape shape = stage.result->shape;
+  shape.insert(shape.begin(), part.extent);
+  sink.indices.insert(sink.indices.begin(), part.axis);
+  sink.result = stages.NewTemporary("partial", stage.result->dtype, shape);
+  Stage total = stage;
+  total.reduce = {part};
+  total.value = sink.element();
+  stages.all.insert(stages.all.begin(), total);
+  return sink;
+}
+
+}  // namespace
+
+Stmt ScheduleContraction(Stages& stages, const GpuModel& gpu) {
+  const Stage stage = stages.all.front();
+  std::optional<Contraction> product = Contraction::Of(stage);
+  if (!product || !product->IsWorthTiles()) return {};
+  const MatrixUnit unit = product->ConvertForMatrixUnit(gpu) ? gpu.matrices : MatrixUnit::kNone;
+  const bool is_static = SizeOf(Join(stage.spatial, stage.reduce)).AsInt().has_value();
+  const GemmShape shape = {Estimate(product->batch),
+                           Estimate(product->rows),
+                           Estimate(product->columns),
+                           Estimate(product->depth),
+                           product->left.dtype().bytes(),
+                           unit,
+                           is_static};
+  for (const GemmPlan& plan : PlanGemm(shape, gpu)) {
+    Stages rest = stages;
+    rest.all.erase(rest.all.begin());
+    const Stage sink = plan.splits > 1 ? SinkOfParts(rest, stage, plan.splits) : TakeEpilogue(rest, stage);
+    Stmt launch = Gemm(rest, stage, *product, sink, plan, unit, gpu.has_async_copies).Launch();
+    if (SharedBytesOf(launch) > gpu.shared_bytes) continue;
+    stages = std::move(rest);
+    return launch;
+  }
+  return {};
+}
+
+}  // namespace kiln::tir::gpu

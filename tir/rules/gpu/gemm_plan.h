@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ir/target/target.h"
+
+namespace kiln::tir::gpu {
+
+// Estimates, where an extent is symbolic.
+struct GemmShape {
+  int64_t batch, rows, columns, depth;
+  int64_t element_bytes;  // Of a factor.
+  MatrixUnit unit;        // That will do it.
+  bool can_split;
+};
+
+// The work of one block.
+struct GemmPlan {
+  int64_t rows, columns, depth;  // Of its tiles.
+  int64_t threads;
+  int64_t splits = 1;  // How many blocks share the depth. Another launch then adds their sums.
+};
+
+// The best first, by a rough model of the time that they take.
+std::vector<GemmPlan> PlanGemm(const GemmShape& shape, const GpuModel& gpu);
+
+}  // namespace kiln::tir::gpu

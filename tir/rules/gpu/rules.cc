@@ -1,0 +1,39 @@
+#include "tir/rules/gpu/rules.h"
+
+#include <optional>
+#include <vector>
+
+#include "tir/rules/gpu/patterns.h"
+#include "tir/rules/gpu/stage.h"
+
+namespace kiln::tir {
+namespace gpu {
+namespace {
+
+Stmt ScheduleFirst(Stages& stages, const GpuModel& model) {
+  const Stage stage = stages.all.front();
+  if (stage.reduces()) {
+    if (Stmt launch = ScheduleAttention(stages, model)) return launch;
+    if (Stmt launch = ScheduleContraction(stages, model)) return launch;
+    return ScheduleReduction(stages, model);
+  }
+  stages.all.erase(stages.all.begin());
+  return stage.is_plain() ? ScheduleElementwise(stages, stage, model) : stage.loops;
+}
+
+}  // namespace
+}  // namespace gpu
+
+PrimFunc ScheduleForGpu(const PrimFunc& kernel, const GpuModel& gpu) {
+  std::optional<gpu::Stages> stages = gpu::Stages::Of(kernel);
+  if (!stages) return kernel;
+  InlineStages(*stages);
+  std::vector<Stmt> launches;
+  for (gpu::Stage& stage : stages->all) {
+    if (Stmt packing = PackWeights(*stages, stage)) launches.push_back(packing);
+  }
+  while (!stages->all.empty()) launches.push_back(gpu::ScheduleFirst(*stages, gpu));
+  return stages->Finish(launches);
+}
+
+}  // namespace kiln::tir
