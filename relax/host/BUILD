@@ -21,6 +21,8 @@ kiln_library(
         "scratch.h",
         "size_checks.cc",
         "size_checks.h",
+        "tensor_memory.cc",
+        "tensor_memory.h",
     ],
     hdrs = [
         "describe_entry.h",

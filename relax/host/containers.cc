@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "ir/expr/build.h"
 #include "relax/host/packing.h"
+#include "relax/host/tensor_memory.h"
 
 namespace kiln::relax {
 namespace {
@@ -86,7 +87,7 @@ void Containers::Erase(const Expr& container, const Expr& position) {
 Expr Containers::NewItem(const Expr& data, const TensorType& type) {
   const Expr bytes = code_.Bind("bytes", type.bytes());
   Expr item = AllocateItem(bytes, type.rank());
-  code_.Do(Intrinsic::kCopy, {Elements(item, type.rank()), data, bytes});
+  TensorMemory(code_).CopyToHost(Elements(item, type.rank()), data, bytes);
   const Buffer extents = ExtentsBuffer(item, type.rank());
   for (int axis = 0; axis < type.rank(); ++axis) code_.Store(extents, axis, type.shape[axis]);
   return item;

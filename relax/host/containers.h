@@ -6,6 +6,7 @@
 //   item:       bytes, rank, extents, padding, elements      An optional tensor is a container of one item.
 //
 // A container has one owner, who may change it, and one reference to each of its items. An item never changes.
+// Both are in the host's memory even if the kernels run on a GPU.
 
 #include "relax/host/host_code.h"
 #include "relax/ir/type.h"

@@ -52,16 +52,19 @@ void FunctionEmitter::EmitNewContainer() {
   Own(output, container);
 }
 
-// The tensor stays in its item, which may outlive the container.
+// On a CPU the tensor stays in its item, which may outlive the container.
 void FunctionEmitter::EmitItem(const Expr& container, const Expr& position) {
   const Value& output = binding().outputs[0];
   const Expr item = CheckedItem(container, position, output.rank());
+  if (!binding().symbols.empty()) {
+    DefineExtents(output, containers_.Extents(item, output.rank()));
+    TestSizes();
+  }
+  const Expr elements = Containers::Elements(item, output.rank());
+  if (code_.drives_gpu()) return memory_.CopyFromHost(Provide(0), elements, output.type().bytes());
   code_.Do(Intrinsic::kRetain, {item});
   owned_[output] = item;
-  handles_[output] = Containers::Elements(item, output.rank());
-  if (binding().symbols.empty()) return;
-  DefineExtents(output, containers_.Extents(item, output.rank()));
-  TestSizes();
+  handles_[output] = elements;
 }
 
 void FunctionEmitter::EmitConcat(const Expr& sequence) {
@@ -79,15 +82,15 @@ void FunctionEmitter::EmitConcat(const Expr& sequence) {
   });
   DefineExtents(binding().outputs[0], concat.JoinedShape(first, total.value()));
   TestSizes();
-  FillWithItems(sequence, rank);
+  memory_.Write(Provide(0), binding().outputs[0].type().bytes(),
+                [&](const Expr& joined) { FillWithItems(joined, sequence, rank); });
 }
 
 // The axes before the one that is joined number the rows, and each item gives a piece of every row.
-void FunctionEmitter::FillWithItems(const Expr& sequence, int item_rank) {
+void FunctionEmitter::FillWithItems(const Expr& joined, const Expr& sequence, int item_rank) {
   const SequenceConcat& concat = *binding().op.As<SequenceConcat>();
   const Value& output = binding().outputs[0];
   const absl::Span<const Expr> shape = output.shape();
-  const Expr joined = Provide(0);
   const Expr stride = code_.Bind("stride", Product(shape.subspan(concat.axis + 1)) * output.dtype().bytes());
   const Cell offset = code_.NewCell("offset", kIndex);
   code_.Set(offset, 0);

@@ -63,7 +63,7 @@ void FunctionEmitter::SettleOutputs(const std::vector<Staged>& outputs) {
     if (value.is_container()) {
       Own(value, outputs[i].handle.value());
     } else if (!outputs[i].place) {
-      code_.Do(Intrinsic::kCopy, {Provide(i), outputs[i].handle.value(), value.type().bytes()});
+      memory_.Copy(Provide(i), outputs[i].handle.value(), value.type().bytes());
     }
   }
 }
@@ -106,9 +106,11 @@ void FunctionEmitter::EmitLoop() {
     const Cell count = code_.NewCell("count", kIndex);
     const Cell goes_on = code_.NewCell("goes_on", kBool);
     const auto decide = [&](const Expr& done) {
-      const Expr condition = code_.Declare("condition", outputs[0].handle.value(), kBool, {1})[{0}];
-      code_.Set(count, done);
-      code_.Set(goes_on, loop.trip_count ? And(condition, done < loop.trip_count) : condition);
+      memory_.Read(outputs[0].handle.value(), 1, [&](const Expr& element) {
+        const Expr condition = code_.Declare("condition", element, kBool, {1})[{0}];
+        code_.Set(count, done);
+        code_.Set(goes_on, loop.trip_count ? And(condition, done < loop.trip_count) : condition);
+      });
     };
     decide(0);
     const tir::Stmt body = code_.Collect([&] {

@@ -12,6 +12,7 @@
 #include "relax/host/function_emitter.h"
 #include "relax/host/packing.h"
 #include "relax/host/size_checks.h"
+#include "relax/host/tensor_memory.h"
 #include "relax/ir/host_ops.h"
 #include "tir/ir/visit.h"
 
@@ -41,8 +42,11 @@ std::vector<Argument> BindInputs(const Values& params, HostCode& code) {
     if (params[i].is_container()) {
       arguments[i] = {Containers(code).ReadInput(i, params[i]), /*is_owned=*/true};
     } else if (IsPacked(params[i].dtype())) {
-      const Expr unpacked = code.Allocate("unpacked", params[i].type().bytes());
-      CopyFromCaller(code, params[i].dtype(), unpacked, arguments[i].handle, params[i].type().bytes());
+      const Expr bytes = params[i].type().bytes();
+      const Expr unpacked = TensorMemory(code).Allocate("unpacked", bytes);
+      TensorMemory(code).Write(unpacked, bytes, [&](const Expr& elements) {
+        CopyFromCaller(code, params[i].dtype(), elements, arguments[i].handle, bytes);
+      });
       arguments[i] = {unpacked, /*is_owned=*/true};
     }
   }
@@ -67,7 +71,7 @@ absl::Status CheckSharedValues(const Function& function) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<tir::Stmt> EmitEntry(const Function& function) {
+absl::StatusOr<tir::Stmt> EmitEntry(const Function& function, bool drives_gpu) {
   bool is_planned = true;
   ForEachBinding(function,
                  [&](const Binding& binding) { is_planned &= binding.places.size() == binding.outputs.size(); });
@@ -75,16 +79,17 @@ absl::StatusOr<tir::Stmt> EmitEntry(const Function& function) {
   KILN_RETURN_IF_ERROR(CheckStaticSizes(function));
   KILN_RETURN_IF_ERROR(CheckSharedValues(function));
 
-  Entry entry;
+  Entry entry{HostCode(drives_gpu)};
   HostCode& code = entry.code;
-  const auto arena = [&](const Expr& bytes) { return code.Bind("arena", MakeCall(Intrinsic::kArena, {bytes})); };
+  TensorMemory memory(code);
+  const auto arena = [&](const Expr& bytes) { return memory.Arena(bytes); };
   const auto output = [&](int index, const TensorType& type) {
     std::vector<Expr> args = {index};
     args.insert(args.end(), type.shape.begin(), type.shape.end());
     return code.Bind("output", MakeCall(Intrinsic::kOutput, std::move(args)));
   };
   const auto destination = [&](int index, const TensorType& type) {
-    return IsPacked(type.dtype) ? code.Allocate("unpacked", type.bytes()) : output(index, type);
+    return IsPacked(type.dtype) ? memory.Allocate("unpacked", type.bytes()) : output(index, type);
   };
   tir::Stmt body = code.Collect([&] {
     const std::vector<Expr> results =
@@ -95,8 +100,10 @@ absl::StatusOr<tir::Stmt> EmitEntry(const Function& function) {
         Containers(code).WriteOutput(i, value.value_type(), results[i]);
         Containers(code).Release(results[i]);
       } else if (IsPacked(value.dtype())) {
-        CopyToCaller(code, value.dtype(), output(i, value.type()), results[i], value.type().bytes());
-        code.Do(Intrinsic::kRelease, {results[i]});
+        memory.Read(results[i], value.type().bytes(), [&](const Expr& elements) {
+          CopyToCaller(code, value.dtype(), output(i, value.type()), elements, value.type().bytes());
+        });
+        memory.Release(results[i]);
       }
     }
   });
@@ -108,10 +115,10 @@ absl::StatusOr<tir::Stmt> EmitEntry(const Function& function) {
 
 }  // namespace
 
-absl::StatusOr<Module> EmitHost(Module module) {
+absl::StatusOr<Module> EmitHost(Module module, bool drives_gpu) {
   int index = 0;
   for (const Function* function : module.All<Function>()) {
-    KILN_ASSIGN_OR_RETURN(const tir::Stmt body, EmitEntry(*function));
+    KILN_ASSIGN_OR_RETURN(const tir::Stmt body, EmitEntry(*function, drives_gpu));
     module.Put(tir::PrimFunc{module.UniqueName(function->name + "_host"), {}, {}, body, index++});
   }
   return module;

@@ -13,6 +13,6 @@ namespace kiln::relax {
 
 // Adds an entry for each graph function, in order. The function stays as the entry's declaration: describe_entry.h
 // derives from it all that an artifact holds besides code.
-absl::StatusOr<Module> EmitHost(Module module);
+absl::StatusOr<Module> EmitHost(Module module, bool drives_gpu = false);
 
 }  // namespace kiln::relax

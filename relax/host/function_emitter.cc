@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "ffi/device_program.h"
 #include "ir/expr/build.h"
 #include "ir/expr/visit.h"
 #include "relax/host/size_checks.h"
@@ -36,6 +37,7 @@ FunctionEmitter::FunctionEmitter(Entry& entry, const Function& function, Destina
     : entry_(entry),
       code_(entry.code),
       containers_(entry.code),
+      memory_(entry.code),
       function_(function),
       destination_(destination),
       lifetimes_(function),
@@ -109,7 +111,7 @@ void FunctionEmitter::EmitBinding() {
     TestSizes();
   } else if (op.Is<ReadState>()) {
     const Expr copy = Provide(0);
-    code_.Do(Intrinsic::kCopy, {copy, HandleOf(current.inputs[0]), current.outputs[0].type().bytes()});
+    memory_.Copy(copy, HandleOf(current.inputs[0]), current.outputs[0].type().bytes());
   } else {
     EmitContainerOp();
   }
@@ -129,26 +131,42 @@ void FunctionEmitter::EmitCall() {
 void FunctionEmitter::EmitCallOut() {
   const CallPacked& call = *binding().op.As<CallPacked>();
   for (size_t i = 0; i < binding().outputs.size(); ++i) Provide(i);
+  Values values = binding().inputs;
+  values.insert(values.end(), binding().outputs.begin(), binding().outputs.end());
+  // The application's functions get the host's memory, wherever the kernels run.
+  const bool is_staged = code_.drives_gpu() && !call.function.starts_with(ffi::kDeviceCallPrefix);
+  std::vector<Expr> handles;
   std::vector<Buffer> tensors;
-  for (const Values* values : {&binding().inputs, &binding().outputs}) {
-    for (const Value& value : *values)
-      tensors.push_back(code_.Declare("tensor", HandleOf(value), value.dtype(), value.shape()));
+  for (const Value& value : values) {
+    handles.push_back(is_staged ? code_.Allocate("staged", value.type().bytes()) : HandleOf(value));
+    if (is_staged && tensors.size() < binding().inputs.size()) {
+      memory_.CopyToHost(handles.back(), HandleOf(value), value.type().bytes());
+    }
+    tensors.push_back(code_.Declare("tensor", handles.back(), value.dtype(), value.shape()));
   }
   // The last scalar is for the runtime, which tells the application where the outputs start.
   std::vector<Expr> scalars = call.scalars;
   scalars.emplace_back(std::ssize(binding().inputs));
   code_.Add(tir::CallOut{call.function, std::move(tensors), std::move(scalars), entry_.calls++});
+  for (size_t i = 0; is_staged && i < values.size(); ++i) {
+    if (values[i].is_state() || i >= binding().inputs.size()) {
+      memory_.CopyFromHost(HandleOf(values[i]), handles[i], values[i].type().bytes());
+    }
+    code_.Do(Intrinsic::kRelease, {handles[i]});
+  }
 }
 
 void FunctionEmitter::EmitReadSizes() {
   const ReadSizes& read = *binding().op.As<ReadSizes>();
   const Value& tensor = binding().inputs[0];
-  const Buffer sizes = code_.Declare("sizes", HandleOf(tensor), tensor.dtype(), {tensor.type().size()});
-  for (int i = 0; i < std::ssize(binding().symbols); ++i) {
-    const Expr element = code_.Bind("element", MakeCast(kIndex, sizes[{i}]));
-    code_.Test(AttributedTo(binding(), read.CheckOf(element)));
-    code_.Define(binding().symbols[i].var, read.SymbolFor(element));
-  }
+  memory_.Read(HandleOf(tensor), tensor.type().bytes(), [&](const Expr& elements) {
+    const Buffer sizes = code_.Declare("sizes", elements, tensor.dtype(), {tensor.type().size()});
+    for (int i = 0; i < std::ssize(binding().symbols); ++i) {
+      const Expr element = code_.Bind("element", MakeCast(kIndex, sizes[{i}]));
+      code_.Test(AttributedTo(binding(), read.CheckOf(element)));
+      code_.Define(binding().symbols[i].var, read.SymbolFor(element));
+    }
+  });
   TestSizes();
 }
 
@@ -172,7 +190,7 @@ Expr FunctionEmitter::Provide(size_t output) {
   } else if (kind == Place::Kind::kResult) {
     address = ResultAddress(static_cast<int>(index));
   } else {
-    address = owned_[value] = code_.Allocate("block", value.type().bytes());
+    address = owned_[value] = memory_.Allocate("block", value.type().bytes());
   }
   return handles_[value] = address;
 }
@@ -194,7 +212,7 @@ void FunctionEmitter::ReleaseEnded() {
   for (const Value& value : lifetimes_.EndingAt(position_)) {
     const auto owned = owned_.extract(value);
     if (!owned) continue;
-    value.is_container() ? containers_.Release(owned.mapped()) : code_.Do(Intrinsic::kRelease, {owned.mapped()});
+    value.is_container() ? containers_.Release(owned.mapped()) : memory_.Release(owned.mapped());
   }
 }
 

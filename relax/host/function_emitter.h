@@ -11,6 +11,7 @@
 #include "relax/host/containers.h"
 #include "relax/host/host_code.h"
 #include "relax/host/scratch.h"
+#include "relax/host/tensor_memory.h"
 #include "relax/ir/function.h"
 
 namespace kiln::relax {
@@ -79,7 +80,7 @@ class FunctionEmitter {
   void EmitNewContainer();
   void EmitItem(const Expr& container, const Expr& position);
   void EmitConcat(const Expr& sequence);
-  void FillWithItems(const Expr& sequence, int item_rank);
+  void FillWithItems(const Expr& joined, const Expr& sequence, int item_rank);
   Expr CheckedItem(const Expr& container, const Expr& position, int rank);
   Expr CheckedPosition(const Expr& container, const Expr& position);
 
@@ -94,6 +95,7 @@ class FunctionEmitter {
   Entry& entry_;
   HostCode& code_;
   Containers containers_;
+  TensorMemory memory_;
   const Function& function_;
   Destination destination_;
   Lifetimes lifetimes_;

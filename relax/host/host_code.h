@@ -36,6 +36,11 @@ class HostCode {
  public:
   using Body = absl::FunctionRef<void()>;
 
+  explicit HostCode(bool drives_gpu) : drives_gpu_(drives_gpu) {}
+
+  // Then the elements of tensors are out of its reach. See tensor_memory.h.
+  bool drives_gpu() const { return drives_gpu_; }
+
   void Add(tir::Stmt stmt) { stmts_.push_back(std::move(stmt)); }
 
   // What `body` writes, which is not added.
@@ -60,6 +65,7 @@ class HostCode {
   void For(const Expr& extent, absl::FunctionRef<void(const Expr&)> body);
 
  private:
+  bool drives_gpu_;
   std::vector<tir::Stmt> stmts_;
 };
 

@@ -16,7 +16,7 @@ void ScratchPool::During(HostCode::Body body) {
   }
   code_.Add(stmts);
   for (const Scratch& piece : pieces_) {
-    code_.If(piece.capacity.value() >= 0, [&] { code_.Do(Intrinsic::kRelease, {piece.block.value()}); });
+    code_.If(piece.capacity.value() >= 0, [&] { memory_.Release(piece.block.value()); });
   }
   pieces_.clear();
   is_open_ = false;
@@ -28,10 +28,10 @@ Scratch ScratchPool::New() { return pieces_.emplace_back(Cell("scratch", kHandle
 Expr ScratchPool::Reserve(const Scratch& scratch, const Expr& bytes, const Expr& kept_bytes) {
   code_.If(scratch.capacity.value() < bytes, [&] {
     const Expr capacity = code_.Bind("capacity", Max(bytes, scratch.capacity.value() * 2));
-    const Expr block = code_.Allocate("block", capacity);
+    const Expr block = memory_.Allocate("block", capacity);
     code_.If(scratch.capacity.value() >= 0, [&] {
-      if (kept_bytes.AsInt() != 0) code_.Do(Intrinsic::kCopy, {block, scratch.block.value(), kept_bytes});
-      code_.Do(Intrinsic::kRelease, {scratch.block.value()});
+      if (kept_bytes.AsInt() != 0) memory_.Copy(block, scratch.block.value(), kept_bytes);
+      memory_.Release(scratch.block.value());
     });
     code_.Set(scratch.block, block);
     code_.Set(scratch.capacity, capacity);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "relax/host/host_code.h"
+#include "relax/host/tensor_memory.h"
 
 namespace kiln::relax {
 
@@ -30,6 +31,7 @@ class ScratchPool {
 
  private:
   HostCode& code_;
+  TensorMemory memory_{code_};
   bool is_open_ = false;
   std::vector<Scratch> pieces_;
 };

@@ -7,6 +7,7 @@ kiln_library(
         "emit.cc",
         "emit.h",
         "fold_channel_scales.cc",
+        "mix_precision.cc",
         "move_matmul_scales.cc",
         "move_reshapes.cc",
         "passes.cc",
@@ -22,6 +23,7 @@ kiln_library(
     hdrs = [
         "absorb_padding.h",
         "fold_channel_scales.h",
+        "mix_precision.h",
         "move_matmul_scales.h",
         "move_reshapes.h",
         "passes.h",

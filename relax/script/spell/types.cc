@@ -42,8 +42,7 @@ Object ReadTensorType(OpCall& call) {
   if (annotation.has_dtype) annotation.type.tensor.dtype = dtype;
   ReadExtents(call, annotation.type);
   if (call.name() == "State") annotation.type.kind = ValueKind::kState;
-  const std::string device = call.Text("vdevice", "llvm");
-  if (!device.starts_with("llvm") && device != "cpu") return call.FailAt("vdevice", "only the CPU is supported");
+  call.Text("vdevice", "");  // The target decides where all tensors are.
   return script::CustomObject(annotation);
 }
 
