@@ -5,3 +5,6 @@ ARCHITECTURES = ["aarch64", "riscv", "wasm", "x86"]
 
 # In //codegen/link.
 LIBRARY_FORMATS = ["elf", "mach_o", "wasm"]
+
+# In //codegen and in //runtime, where "rocm" is a part of "cuda".
+GPUS = ["cuda", "metal", "opencl", "rocm", "vulkan"]

@@ -202,6 +202,10 @@ class StmtEmitter {
     b_.CreateIntrinsic(b_.getVoidTy(), llvm::Intrinsic::prefetch, {pointer, for_reading, into_l2, as_data});
   }
 
+  // A CPU runs the threads of a block in turn, and copies at once.
+  void EmitNode(const tir::Barrier& /*node*/) {}
+  void EmitNode(const tir::AwaitCopies& /*node*/) {}
+
   void EmitNode(const tir::Invoke& node) {
     CHECK(mark_ != nullptr) << "only an entry may invoke " << node.callee;
     const std::vector<Value*> args = exprs_.Emit(node.args);
@@ -323,6 +327,7 @@ class StmtEmitter {
 };
 
 llvm::Type* ScalarType(llvm::LLVMContext& context, const Var& scalar) {
+  if (scalar.dtype() == kHandle) return llvm::PointerType::getUnqual(context);
   CHECK(scalar.dtype().is_integer() && !scalar.dtype().is_vector()) << scalar << " is " << scalar.dtype();
   return llvm::Type::getIntNTy(context, scalar.dtype().bits);
 }

@@ -60,6 +60,18 @@ void Copy(FunctionBuilder& b, Value* to, Value* from, Value* bytes) {
   copy(b.getInt8Ty(), b.CreateMul(vectors, b.getInt64(kVectorBytes)), bytes);
 }
 
+void AskToCopy(FunctionBuilder& b, int direction, llvm::ArrayRef<Value*> args) {
+  b.PropagateFailure(
+      b.CallContext(b.getInt32Ty(), offsetof(KilnContext, copy), {b.getInt32(direction), args[0], args[1], args[2]}));
+}
+
+void Launch(FunctionBuilder& b, Value* kernel, Value* blocks, llvm::ArrayRef<Value*> args) {
+  std::vector<Value*> words;
+  for (Value* arg : args) words.push_back(b.CreateBitOrPointerCast(arg, b.getInt64Ty()));
+  b.PropagateFailure(b.CallContext(b.getInt32Ty(), offsetof(KilnContext, launch),
+                                   {kernel, blocks, b.StackArray(b.getInt64Ty(), words), b.getInt32(words.size())}));
+}
+
 Value* StackRecords(FunctionBuilder& b, size_t bytes_each, size_t count = 1) {
   return b.StackSlot(llvm::ArrayType::get(b.getInt64Ty(), bytes_each / sizeof(int64_t) * count));
 }
@@ -122,6 +134,15 @@ Value* EmitEntryIntrinsic(FunctionBuilder& b, Intrinsic intrinsic, llvm::ArrayRe
       b.PropagateFailure(b.CallContext(b.getInt32Ty(), offsetof(KilnContext, output_value),
                                        {int32(0), llvm::ConstantPointerNull::get(b.getPtrTy())}));
       break;
+    case Intrinsic::kGpuArena:
+      return b.RequestMemory(offsetof(KilnContext, arena), {b.getInt32(kKilnGpuDevice), args[0]});
+    case Intrinsic::kGpuAllocate:
+      return b.RequestMemory(offsetof(KilnContext, allocate), {b.getInt32(kKilnGpuDevice), args[0]});
+    case Intrinsic::kGpuRelease: b.CallContext(b.getVoidTy(), offsetof(KilnContext, release_on_gpu), {args[0]}); break;
+    case Intrinsic::kGpuCopy: AskToCopy(b, kKilnCopyOnGpu, args); break;
+    case Intrinsic::kUpload: AskToCopy(b, kKilnUpload, args); break;
+    case Intrinsic::kDownload: AskToCopy(b, kKilnDownload, args); break;
+    case Intrinsic::kLaunch: Launch(b, int32(0), args[1], args.drop_front(2)); break;
     default: LOG(FATAL) << IntrinsicName(intrinsic) << " is not an intrinsic of entries";
   }
   return b.getInt64(0);

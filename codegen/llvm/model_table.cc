@@ -67,8 +67,8 @@ class TableBuilder : public llvm::IRBuilder<> {
   void DefineImportedContext() {
     static constexpr std::string_view kSignatures[] = {"ippll", "pil", "pil",   "vp", "vp",   "piip",
                                                        "vippi", "",    "ippip", "ii", "piip", "iip"};
-    static_assert(std::size(kSignatures) == kKilnContextFunctions);
-    std::vector<Constant*> members = {getInt64(uint64_t{sizeof(KilnContext)} << 32 | kKilnContextVersion)};
+    static_assert(std::size(kSignatures) == kKilnCpuContextFunctions);
+    std::vector<Constant*> members = {getInt64(uint64_t{offsetof(KilnContext, launch)} << 32 | kKilnContextVersion)};
     for (size_t i = 0; i < std::size(kSignatures); ++i) {
       if (kSignatures[i].empty()) {
         members.push_back(getInt64(0));

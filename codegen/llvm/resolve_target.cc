@@ -14,6 +14,7 @@
 #include "absl/strings/str_join.h"
 #include "codegen/llvm/machine.h"
 #include "ir/node/status.h"
+#include "ir/target/gpus.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Support/Threading.h"
@@ -111,8 +112,9 @@ bool MeansHost(const TargetSpec& spec) {
   return spec.cpu == "native" || (spec.cpu.empty() && spec.triple.empty() && !adds_features);
 }
 
-absl::StatusOr<Target> Resolve(const TargetSpec& spec) {
-  KILN_ASSIGN_OR_RETURN(const llvm::Triple triple, spec.triple.empty() ? HostTriple() : ResolveTriple(spec.triple));
+absl::StatusOr<Target> ResolveCpu(const TargetSpec& spec) {
+  KILN_ASSIGN_OR_RETURN(const llvm::Triple triple,
+                        spec.triple.empty() || spec.triple == "native" ? HostTriple() : ResolveTriple(spec.triple));
   const Architecture& architecture = *ArchitectureOf(triple);
   Target target = {.kind = spec.kind, .triple = triple.str(), .cpu = spec.cpu};
   if (target.cpu.empty()) target.cpu = triple.isMacOSX() ? "apple-m1" : architecture.baseline_cpu;
@@ -149,6 +151,16 @@ absl::StatusOr<Target> Resolve(const TargetSpec& spec) {
   return target;
 }
 
+// Its host code runs on any CPU of the architecture.
+absl::StatusOr<Target> ResolveWithGpu(const TargetSpec& spec, Host host) {
+  const bool is_for_mac = spec.kind == "metal" && host == Host::kUsual;
+  const std::string usual = is_for_mac ? "arm64-apple-macos" : "native";
+  KILN_ASSIGN_OR_RETURN(Target target, ResolveCpu({spec.kind, spec.triple.empty() ? usual : spec.triple, spec.cpu}));
+  if (llvm::Triple(target.triple).isWasm()) return Error("WebAssembly cannot be the host of a GPU");
+  KILN_ASSIGN_OR_RETURN(target.gpu, DescribeGpu(spec));
+  return target;
+}
+
 absl::Status CheckExtends(const Target& higher, const Target& lower) {
   if (higher.triple != lower.triple)
     return Error("one artifact cannot serve both ", lower.triple, " and ", higher.triple);
@@ -162,12 +174,18 @@ absl::Status CheckExtends(const Target& higher, const Target& lower) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Target>> ResolveAll(std::string_view text) {
+absl::StatusOr<std::vector<Target>> ResolveAll(std::string_view text, Host host) {
   KILN_ASSIGN_OR_RETURN(const std::vector<TargetSpec> specs, ParseTargets(text));
   std::vector<Target> levels;
   for (const TargetSpec& spec : specs) {
+    if (spec.kind != "llvm") {
+      if (specs.size() > 1)
+        return Error("a GPU cannot be one of several targets; list architectures, as in -arch=sm_80,sm_90");
+      KILN_ASSIGN_OR_RETURN(levels.emplace_back(), ResolveWithGpu(spec, host));
+      return levels;
+    }
     if (specs.size() > 1 && MeansHost(spec)) return Error("`native` cannot be one of several CPUs; name it");
-    KILN_ASSIGN_OR_RETURN(levels.emplace_back(), Resolve(spec));
+    KILN_ASSIGN_OR_RETURN(levels.emplace_back(), ResolveCpu(spec));
   }
   std::ranges::stable_sort(levels, {}, [](const Target& level) { return level.required_features.size(); });
   for (size_t i = 1; i < levels.size(); ++i) KILN_RETURN_IF_ERROR(CheckExtends(levels[i], levels[i - 1]));
@@ -180,8 +198,8 @@ absl::StatusOr<std::vector<Target>> ResolveAll(std::string_view text) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Target>> ResolveLevels(std::string_view text) {
-  absl::StatusOr<std::vector<Target>> levels = ResolveAll(text);
+absl::StatusOr<std::vector<Target>> ResolveLevels(std::string_view text, Host host) {
+  absl::StatusOr<std::vector<Target>> levels = ResolveAll(text, host);
   if (!levels.ok()) return WithContext(levels.status(), "target `", text, "`");
   return levels;
 }

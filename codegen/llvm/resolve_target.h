@@ -12,9 +12,12 @@ namespace kiln::codegen {
 // plain "llvm" does, is this machine; so is -mcpu=native. Otherwise the CPU defaults to its architecture's baseline.
 absl::StatusOr<Target> ResolveTarget(std::string_view text);
 
+// Of a GPU whose target names none. The usual one is this machine, but for Metal, which is Apple's.
+enum class Host : uint8_t { kUsual, kThisMachine };
+
 // The same for the levels of one artifact, lowest first. Each has all the features of those before it, and all agree on
 // the layout of weights.
-absl::StatusOr<std::vector<Target>> ResolveLevels(std::string_view text);
+absl::StatusOr<std::vector<Target>> ResolveLevels(std::string_view text, Host host = Host::kUsual);
 
 // "x86_64", "aarch64" and so on.
 std::vector<std::string_view> ArchitectureNames();

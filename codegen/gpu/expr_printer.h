@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "codegen/gpu/arithmetic.h"
+#include "codegen/gpu/source_writer.h"
+#include "ffi/device_program.h"
+#include "ir/expr/expr.h"
+
+namespace kiln::codegen {
+
+class ExprPrinter {
+ public:
+  // A failed check is reported in `status`, by its place in `checks`, which grows.
+  ExprPrinter(SourceWriter& writer, Buffer status, std::vector<ffi::DeviceCheck>& checks)
+      : writer_(writer), arithmetic_(writer), status_(std::move(status)), checks_(checks) {}
+
+  Arithmetic& arithmetic() { return arithmetic_; }
+
+  void Define(const Var& var, Operand value) { vars_[var] = std::move(value); }
+
+  // Gives it its name. `is_coherent` is for main memory that threads of a block pass values through.
+  const std::string& Define(const Buffer& buffer, bool is_coherent = false);
+
+  // These may write lines, which must run before the result is used.
+  Operand Print(const Expr& expr);
+  std::string Element(const Buffer& buffer, const std::vector<Expr>& indices);
+
+  // Ends the thread unless `condition` holds.
+  void Check(KilnErrorKind kind, const Expr& condition, const std::string& message, const std::vector<Expr>& details);
+
+ private:
+  struct Memory {
+    std::string name;
+    bool is_coherent;
+  };
+
+  Operand PrintNode(const Binary& node);
+  Operand PrintNode(const IfThenElse& node);
+  Operand PrintNode(const Load& node);
+  Operand PrintNode(const Call& node);
+  Operand PrintNode(const Let& node);
+  Operand PrintNode(const IntImm& node);
+  Operand PrintNode(const FloatImm& node);
+  Operand PrintNode(const Cast& node);
+  Operand PrintNode(const Select& node);
+  Operand PrintNode(const Checked& node);
+
+  SourceWriter& writer_;
+  Arithmetic arithmetic_;
+  Buffer status_;
+  std::vector<ffi::DeviceCheck>& checks_;
+  absl::flat_hash_map<Var, Operand> vars_;
+  absl::flat_hash_map<Buffer, Memory> buffers_;
+};
+
+}  // namespace kiln::codegen
