@@ -1,23 +1,21 @@
 load("//runtime/standalone:standalone.bzl", "standalone_binary", "standalone_object")
 load("//third_party/bazel:configurations.bzl", "sanitized_tests")
-load("//third_party/bazel:rules.bzl", "kiln_library", "kiln_test")
+load("//third_party/bazel:rules.bzl", "kiln_binary", "kiln_library", "kiln_test")
 
 exports_files(
     ["kiln_runtime.h"],
     visibility = ["//:tools_users"],
 )
 
-# For Kiln's own tools, which have a C++ library anyway.
 kiln_library(
-    name = "runtime",
+    name = "api",
     srcs = [
         "entry_infos.cc",
         "entry_infos.h",
         "kiln_runtime.cc",
+        "kiln_runtime.h",
     ],
-    hdrs = ["kiln_runtime.h"],
     pch = None,
-    visibility = ["//:runtime_users"],
     deps = [
         "//ffi",
         "//runtime/core:model",
@@ -27,8 +25,31 @@ kiln_library(
     ],
 )
 
+# The first, with every GPU, is for Kiln's own tools. Applications get those that their build's --config names.
+[kiln_library(
+    name = name,
+    hdrs = ["kiln_runtime.h"],
+    pch = None,
+    visibility = ["//:runtime_users"],
+    deps = [
+        ":api",
+        "//ffi",
+        "//runtime/back_ends:" + gpus,
+        "//third_party:dlpack",
+    ],
+) for name, gpus in {
+    "runtime": "all",
+    "configured": "configured",
+}.items()]
+
 standalone_object(
     name = "object",
+    library = ":configured",
+    symbols = "Kiln*",
+)
+
+standalone_object(
+    name = "object_with_gpus",
     library = ":runtime",
     symbols = "Kiln*",
 )
@@ -74,12 +95,29 @@ cc_library(
     deps = ["//third_party:dlpack"],
 )
 
-standalone_binary(
-    name = "libkiln_runtime.so",
-    srcs = [":object"],
+[standalone_binary(
+    name = name,
+    srcs = [object],
     linkopts = ["-Wl,-soname=libkiln_runtime.so,--strip-all"],
     linkshared = True,
     visibility = ["//visibility:public"],
+) for name, object in {
+    "libkiln_runtime.so": ":object",
+    "with_gpus/libkiln_runtime.so": ":object_with_gpus",
+}.items()]
+
+# With --config=metal.
+kiln_binary(
+    name = "libkiln_runtime.dylib",
+    linkopts = ["-Wl,-install_name,@rpath/libkiln_runtime.dylib,-all_load,-exported_symbol,_Kiln*"],
+    linkshared = True,
+    pch = None,
+    tags = ["manual"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":configured",
+        "//third_party:libcxx",
+    ],
 )
 
 kiln_test(
@@ -96,7 +134,7 @@ kiln_test(
     linkopts = ["-Wl,--wrap=_Znwm,--wrap=aligned_alloc"],
     pch = None,
     deps = [
-        ":runtime",
+        ":configured",
         "//ffi",
         "//runtime/testing",
     ],

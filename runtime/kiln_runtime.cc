@@ -85,14 +85,16 @@ std::shared_ptr<ThreadPool> DefaultPool() {
 // Its threads must end before their code is unloaded. At exit, sessions that are still running keep it.
 [[gnu::destructor]] void ReleaseDefaultPool() { delete default_pool.exchange(nullptr); }
 
-ffi::Result<PackSource> ReadPackSource(const KilnModelOptions* given) {
+ffi::Result<LoadOptions> ReadLoadOptions(const KilnModelOptions* given) {
   const ffi::Result<KilnModelOptions> options = ReadOptions(given);
   if (!options.ok()) return options.error();
-  if (options->weights == nullptr && options->weights_bytes == 0) return PackSource{options->weights_path};
+  const DriverChoice driver = {options->device_index, options->find_driver_function, options->driver_user};
+  if (options->weights == nullptr && options->weights_bytes == 0) return LoadOptions{{options->weights_path}, driver};
   if (options->weights == nullptr || options->weights_path != nullptr) {
     return ffi::Error{kKilnUsageError, "set `weights_path`, or else `weights` and `weights_bytes`"};
   }
-  return PackSource{.bytes = std::string_view(static_cast<const char*>(options->weights), options->weights_bytes)};
+  return LoadOptions{{.bytes = std::string_view(static_cast<const char*>(options->weights), options->weights_bytes)},
+                     driver};
 }
 
 ffi::Result<size_t> FindEntry(const std::vector<ffi::EntryInfo>& entries, const char* name) {
@@ -144,8 +146,8 @@ namespace {
 KilnStatus LoadModel(const void* source, const KilnModelOptions* options, KilnModel** model, const auto& load) {
   if (model != nullptr) *model = nullptr;
   if (source == nullptr || model == nullptr) return Misuse("cannot load a model: an argument is null");
-  const ffi::Result<PackSource> pack = ReadPackSource(options);
-  Model::Loaded loaded = pack.ok() ? load(*pack) : pack.error();
+  const ffi::Result<LoadOptions> chosen = ReadLoadOptions(options);
+  Model::Loaded loaded = chosen.ok() ? load(*chosen) : chosen.error();
   if (!loaded.ok()) return Report(loaded.error());
   *model = new KilnModel{std::make_shared<DescribedModel>(std::move(*loaded))};
   return 0;
@@ -175,19 +177,20 @@ int32_t KilnVersion() { return KILN_VERSION; }
 const char* KilnLastError() { return runtime::last_error.data(); }
 
 KilnStatus KilnModelLoad(const char* path, const KilnModelOptions* options, KilnModel** model) {
-  return runtime::LoadModel(path, options, model, [&](const auto& pack) { return runtime::Model::Load(path, pack); });
+  return runtime::LoadModel(path, options, model,
+                            [&](const auto& chosen) { return runtime::Model::Load(path, chosen); });
 }
 
 KilnStatus KilnModelLoadFromMemory(const void* artifact, size_t bytes, const KilnModelOptions* options,
                                    KilnModel** model) {
-  return runtime::LoadModel(artifact, options, model, [&](const auto& pack) {
-    return runtime::Model::LoadCopy({static_cast<const char*>(artifact), bytes}, pack);
+  return runtime::LoadModel(artifact, options, model, [&](const auto& chosen) {
+    return runtime::Model::LoadCopy({static_cast<const char*>(artifact), bytes}, chosen);
   });
 }
 
 KilnStatus KilnModelLoadLinked(const KilnLinkedModel* linked, const KilnModelOptions* options, KilnModel** model) {
   return runtime::LoadModel(linked, options, model,
-                            [&](const auto& pack) { return runtime::Model::Adopt(*linked, nullptr, pack); });
+                            [&](const auto& chosen) { return runtime::Model::Adopt(*linked, nullptr, chosen); });
 }
 
 const char* KilnModelTarget(const KilnModel* model) {
@@ -262,6 +265,12 @@ KilnStatus KilnSessionRunValues(KilnSession* session, const KilnAny* inputs, int
   return runtime::RunAlone(session, inputs, input_count, outputs, output_count, [&] {
     return session->session.Run({inputs, inputs + input_count}, {outputs, outputs + output_count});
   });
+}
+
+KilnStatus KilnSessionSetStream(KilnSession* session, void* stream) {
+  if (session == nullptr) return runtime::Misuse("KilnSessionSetStream got a null session");
+  const kiln::ffi::MaybeError error = session->session.SetStream(stream);
+  return error ? runtime::Report(*error) : 0;
 }
 
 const DLTensor* KilnSessionResult(const KilnSession* session, int32_t index) {

@@ -42,7 +42,7 @@ typedef struct KilnValueInfo {
   int32_t kind;                      // A KilnTypeKind.
   int32_t in_place;                  // Whether a run writes to this input.
   DLDataType dtype;                  // Of a tensor or a scalar.
-  int32_t device;                    // The DLDeviceType of a tensor.
+  int32_t device;                    // The DLDeviceType on which a tensor needs no copy. The host's is always taken.
   int32_t rank;                      // -1 unless it is a tensor whose rank is known.
   const KilnDim* const* dims;        // `rank` of them.
   const struct KilnValueInfo* item;  // Of a sequence or an optional, and else null.
@@ -58,13 +58,20 @@ typedef struct {
   int64_t max_arena_bytes;  // The most that its planned tensors can take, or -1 if some size has no bound.
 } KilnEntryInfo;
 
-// For an artifact whose weights are kept apart. By default they are those in its .tar, or in the file whose path is its
-// own followed by .weights.
 typedef struct {
-  uint32_t size;             // sizeof(KilnModelOptions)
+  uint32_t size;  // sizeof(KilnModelOptions)
+
+  // For an artifact whose weights are kept apart. By default they are those in its .tar, or in the file whose path is
+  // its own followed by .weights.
   const char* weights_path;  // A pack of weights to map instead,
   const void* weights;       // or one to copy from memory.
   size_t weights_bytes;
+
+  // For an artifact whose kernels run on a GPU: which of those that its driver lists.
+  int32_t device_index;
+  // If set, it stands in for the driver's library, and gives the address of each function by its name, or null.
+  void* (*find_driver_function)(void* user, const char* name);
+  void* driver_user;
 } KilnModelOptions;
 
 // An artifact is native code: loading one is trusting it. It is a shared library or a .tar, whose file is mapped or
@@ -127,6 +134,11 @@ KilnStatus KilnSessionRun(KilnSession* session, const DLTensor* inputs, int32_t 
 // but plain tensors.
 KilnStatus KilnSessionRunValues(KilnSession* session, const KilnAny* inputs, int32_t input_count,
                                 const KilnAny* outputs, int32_t output_count);
+
+// Sends a session's later work to a CUstream or a hipStream_t, which must last until it is replaced; CUDA's default
+// stream is (void*)1. A run whose tensors are all on the GPU then returns without waiting, unless it must check an
+// index or read a size. Null goes back to the session's own stream, for which each run waits.
+KilnStatus KilnSessionSetStream(KilnSession* session, void* stream);
 
 // An output of the last run, or null if that failed. It stays valid until the next run, and may be an input of it.
 // KilnSessionResult also gives null for anything but a tensor.

@@ -389,10 +389,10 @@ TEST(Load, RefusesWhatCannotRunHere) {
   ffi::Metadata metadata = SampleMetadata();
   metadata.entries.push_back({});
   EXPECT_THAT(LoadError(WriteSampleArtifact("bad.so", metadata), kKilnArtifactError), HasSubstr("fewer entries"));
-  ++metadata.context_functions;
+  metadata.context_functions = kKilnContextFunctions + 1;
   EXPECT_THAT(LoadError(WriteSampleArtifact("bad.so", metadata), kKilnUnsupportedError),
               HasSubstr("needs a newer Kiln"));
-  --metadata.context_functions;
+  metadata.context_functions = kKilnCpuContextFunctions;
 #ifdef __x86_64__
   // No CPU has had both of these.
   metadata.cpu_features = {"xop", "avx512f"};

@@ -182,6 +182,8 @@ class Session {
   // `user` must outlive the runs.
   void SetHostCall(KilnHostCall call, void* user = nullptr) { KilnSessionSetHostCall(get(), call, user); }
 
+  void SetStream(void* stream) { detail::Check(KilnSessionSetStream(get(), stream)); }
+
   const KilnEntryInfo& entry() const { return *KilnSessionEntry(get()); }
   KilnSession* get() const { return session_.get(); }
 

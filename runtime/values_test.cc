@@ -181,8 +181,8 @@ TEST_F(Values, MeasuresPackedTensors) {
 
 TEST_F(Values, ChecksDevices) {
   OpenEcho({{"x", ValueType::UnrankedTensor(kFloat32, kDLCUDA)}});
-  EXPECT_EQ(Call({Tensor({2}, 0)}), "input `x`: expected a tensor on cuda, got one on cpu");
-  EXPECT_EQ(Call({Tensor({2}, 0, kFloat32, kDLCUDA)}), "output `x`: this runtime cannot allocate or copy on cuda");
+  EXPECT_EQ(Call({Tensor({2}, 0, kFloat32, kDLROCM)}), "input `x`: expected a tensor on cuda, got one on rocm");
+  EXPECT_EQ(Call({Tensor({2}, 0)}), "") << "the host's tensors are always taken";
 }
 
 }  // namespace

@@ -3,11 +3,19 @@ load("//third_party/bazel:rules.bzl", "kiln_library")
 package(default_visibility = ["//runtime:__subpackages__"])
 
 kiln_library(
+    name = "accelerator",
+    hdrs = ["accelerator.h"],
+    pch = None,
+    deps = ["//ffi"],
+)
+
+kiln_library(
     name = "model",
     srcs = ["model.cc"],
     hdrs = ["model.h"],
     pch = None,
     deps = [
+        ":accelerator",
         ":session",
         "//ffi",
         "//runtime/cpu",
@@ -37,6 +45,7 @@ kiln_library(
     ],
     pch = None,
     deps = [
+        ":accelerator",
         "//ffi",
         "//runtime/cpu",
         "//third_party:dlpack",

@@ -21,32 +21,38 @@ Error CannotLoad(const std::string& what, const Error& error) {
   return {error.kind, "cannot load " + what + ": " + error.message};
 }
 
-Model::Loaded Outcome(const std::string& what, const MaybeError& error, std::unique_ptr<const Model> model) {
-  if (error) return CannotLoad(what, *error);
-  return model;
-}
-
 }  // namespace
 
-Model::Loaded Model::Load(const std::string& path, const PackSource& pack) {
+Model::Loaded Model::Load(const std::string& path, const LoadOptions& options) {
   ffi::Result<MappedFile> file = MappedFile::Open(path);
   if (!file.ok()) return CannotLoad(path, file.error());
   std::unique_ptr<Model> model(new Model());
-  const MaybeError error = model->Open(model->file_.emplace(std::move(*file)).bytes(), path.c_str(), pack);
-  return Outcome(path, error, std::move(model));
+  const MaybeError error = model->Open(model->file_.emplace(std::move(*file)).bytes(), path.c_str(), options.pack);
+  return Finish(std::move(model), path, error, options.driver);
 }
 
-Model::Loaded Model::LoadCopy(std::string_view bytes, const PackSource& pack) {
+Model::Loaded Model::LoadCopy(std::string_view bytes, const LoadOptions& options) {
   std::unique_ptr<Model> model(new Model());
-  const MaybeError error = model->Open(bytes, nullptr, pack);
-  return Outcome("the model from memory", error, std::move(model));
+  const MaybeError error = model->Open(bytes, nullptr, options.pack);
+  return Finish(std::move(model), "the model from memory", error, options.driver);
 }
 
-Model::Loaded Model::Adopt(const KilnLinkedModel& code, const char* path, const PackSource& pack) {
+Model::Loaded Model::Adopt(const KilnLinkedModel& code, const char* path, const LoadOptions& options) {
   std::unique_ptr<Model> model(new Model());
   MaybeError error = model->Bind(code);
-  if (!error) error = model->AttachPack(pack, path);
-  return Outcome(path != nullptr ? path : "the linked model", error, std::move(model));
+  if (!error) error = model->AttachPack(options.pack, path);
+  return Finish(std::move(model), path != nullptr ? path : "the linked model", error, options.driver);
+}
+
+Model::Loaded Model::Finish(std::unique_ptr<Model> model, const std::string& what, const MaybeError& error,
+                            const DriverChoice& driver) {
+  if (error) return CannotLoad(what, *error);
+  if (!model->metadata_.device_program.empty()) {
+    Accelerator::Opened accelerator = OpenAccelerator(model->metadata_, model->weights_, driver);
+    if (!accelerator.ok()) return CannotLoad(what, accelerator.error());
+    model->accelerator_ = std::move(*accelerator);
+  }
+  return std::unique_ptr<const Model>(std::move(model));
 }
 
 Model::~Model() {
@@ -92,7 +98,7 @@ MaybeError Model::Bind(const KilnLinkedModel& code) {
   }
   metadata_.higher_levels.clear();
   functions_ = code.entries + *level * count;
-  weights_ = payload->weights.data();
+  weights_ = payload->weights;
   return std::nullopt;
 }
 
@@ -121,10 +127,11 @@ MaybeError Model::UsePack(std::string_view pack, bool is_lasting) {
   const ffi::Result<std::string_view> weights =
       (is_lasting ? ffi::ParsePack : ffi::ParsePackAndWeights)(pack, *metadata_.separate_weights);
   if (!weights.ok()) return weights.error();
-  weights_ = weights->data();
+  weights_ = *weights;
   if (is_lasting) return std::nullopt;
   if (!copied_weights_.Reserve(std::ssize(*weights))) return Error{kKilnMemoryError, "cannot allocate its weights"};
-  weights_ = std::memcpy(copied_weights_.data(), weights->data(), weights->size());
+  weights_ = {static_cast<char*>(std::memcpy(copied_weights_.data(), weights->data(), weights->size())),
+              weights->size()};
   return std::nullopt;
 }
 

@@ -9,6 +9,7 @@
 #include "ffi/abi.h"
 #include "ffi/error.h"
 #include "ffi/metadata.h"
+#include "runtime/core/accelerator.h"
 #include "runtime/core/session.h"
 #include "runtime/cpu/buffer.h"
 #include "runtime/os/mapped_file.h"
@@ -21,6 +22,11 @@ struct PackSource {
   std::optional<std::string_view> bytes;  // These are copied.
 };
 
+struct LoadOptions {
+  PackSource pack;
+  DriverChoice driver;
+};
+
 // A loaded artifact. It is immutable, so sessions on any number of threads may share it.
 class Model {
  public:
@@ -28,11 +34,11 @@ class Model {
 
   // These check the artifact, and that it suits this machine, before they load any code. A path whose file has been
   // replaced gives the new model, even while the old one is in use.
-  static Loaded Load(const std::string& path, const PackSource& pack);
-  static Loaded LoadCopy(std::string_view bytes, const PackSource& pack);
+  static Loaded Load(const std::string& path, const LoadOptions& options);
+  static Loaded LoadCopy(std::string_view bytes, const LoadOptions& options);
 
   // For code that is loaded already. `path` is that of its file, or null if that says nothing of where a pack is.
-  static Loaded Adopt(const KilnLinkedModel& code, const char* path, const PackSource& pack);
+  static Loaded Adopt(const KilnLinkedModel& code, const char* path, const LoadOptions& options);
 
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
@@ -40,10 +46,16 @@ class Model {
 
   // Its target and its entries are those of the level that was chosen for this CPU.
   const ffi::Metadata& metadata() const { return metadata_; }
-  Entry entry(size_t index) const { return {&metadata_.entries[index], functions_[index], weights_}; }
+  Entry entry(size_t index) const {
+    return {&metadata_.entries[index], functions_[index], weights_.data(), accelerator_.get()};
+  }
 
  private:
   Model() = default;
+
+  // The last step of each way to load. `what` names the artifact in an error.
+  static Loaded Finish(std::unique_ptr<Model> model, const std::string& what, const ffi::MaybeError& error,
+                       const DriverChoice& driver);
 
   ffi::MaybeError Open(std::string_view bytes, const char* path, const PackSource& pack);
   ffi::MaybeError Bind(const KilnLinkedModel& code);
@@ -57,7 +69,8 @@ class Model {
   void* library_ = nullptr;
   ffi::Metadata metadata_;
   const KilnEntry* functions_ = nullptr;
-  const void* weights_ = nullptr;
+  std::string_view weights_;
+  std::unique_ptr<Accelerator> accelerator_;
 };
 
 }  // namespace kiln::runtime

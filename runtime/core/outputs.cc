@@ -81,9 +81,6 @@ MaybeError Outputs::Copy(size_t index, const KilnAny& value) {
   if (index >= slots_.size()) return Disagreement(index);
   const ffi::ValueInfo& info = infos_[index];
   if (MaybeError error = CheckValue(info.type, value)) return InArgument("output", info, std::move(*error));
-  if (value.kind != kKilnNone) {
-    if (MaybeError error = CheckOnHost(index)) return error;
-  }
   if (value.kind == kKilnTensor) {
     const ffi::Result<void*> data = MakeTensor(index, ShapeOf(*value.tensor));
     if (!data.ok()) return data.error();
@@ -131,18 +128,10 @@ const ValueType* Outputs::PresentType(size_t index) const {
 }
 
 ffi::Result<void*> Outputs::Allocate(size_t index, HeldValue& value, std::span<const int64_t> shape) const {
-  if (MaybeError error = CheckOnHost(index)) return std::move(*error);
   const DLDataType dtype = ffi::Innermost(infos_[index].type).dtype;
   if (void* data = value.MakeTensor(dtype, shape, allocator_)) return data;
   return InArgument("output", infos_[index],
                     {kKilnMemoryError, "cannot allocate " + ffi::TensorTypeName(dtype, shape)});
-}
-
-MaybeError Outputs::CheckOnHost(size_t index) const {
-  const int32_t device = ffi::Innermost(infos_[index].type).device;
-  if (device == kDLCPU) return std::nullopt;
-  return InArgument("output", infos_[index],
-                    {kKilnUnsupportedError, "this runtime cannot allocate or copy on " + ffi::DeviceName(device)});
 }
 
 }  // namespace kiln::runtime

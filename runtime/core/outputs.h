@@ -48,7 +48,6 @@ class Outputs {
   // Null if there is no such output.
   const ffi::ValueType* PresentType(size_t index) const;
   ffi::Result<void*> Allocate(size_t index, HeldValue& value, std::span<const int64_t> shape) const;
-  ffi::MaybeError CheckOnHost(size_t index) const;
 
   const std::vector<ffi::ValueInfo>& infos_;
   const KilnAllocator* allocator_;

@@ -88,16 +88,31 @@ ffi::MaybeError Session::Run(std::span<const KilnAny> inputs, std::span<const Ki
     arguments_[i] = inputs_[i].Publish();
   }
   if (ffi::MaybeError error = outputs_.Start(outputs, signature_.memory())) return error;
-  ffi::MaybeError error = Call();
+  ffi::MaybeError error = Connect();
+  if (!error) error = Call(outputs);
   succeeded_ = !error;
   return error;
 }
 
-ffi::MaybeError Session::Call() {
+ffi::MaybeError Session::Connect() {
+  if (entry_.accelerator == nullptr || gpu_ != nullptr) return std::nullopt;
+  ffi::Result<std::unique_ptr<AcceleratorSession>> gpu = entry_.accelerator->NewSession(info());
+  if (!gpu.ok()) return gpu.error();
+  gpu_ = std::move(*gpu);
+  return std::nullopt;
+}
+
+ffi::MaybeError Session::SetStream(void* stream) {
+  if (ffi::MaybeError error = Connect()) return error;
+  return gpu_ != nullptr ? gpu_->SetStream(stream) : ffi::Error{kKilnUsageError, "a model for the CPU has no stream"};
+}
+
+ffi::MaybeError Session::Call(std::span<const KilnAny> buffers) {
   const ThreadPool::Caller caller(pool_);
   current_call_ = -1;
-  const int32_t status =
-      entry_.function(this, entry_.weights, arguments_.data(), static_cast<int32_t>(arguments_.size()));
+  const int32_t status = gpu_ != nullptr ? gpu_->Call(*this, entry_.function, arguments_, buffers)
+                                         : entry_.function(this, entry_.weights, arguments_.data(),
+                                                           static_cast<int32_t>(arguments_.size()));
   blocks_.ReleaseAll();
   if (failed_.load()) {
     failed_.store(false);

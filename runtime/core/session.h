@@ -3,12 +3,14 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "ffi/abi.h"
 #include "ffi/error.h"
 #include "ffi/metadata.h"
+#include "runtime/core/accelerator.h"
 #include "runtime/core/counted_blocks.h"
 #include "runtime/core/held_value.h"
 #include "runtime/core/outputs.h"
@@ -23,6 +25,7 @@ struct Entry {
   const ffi::EntryInfo* info;
   KilnEntry function;
   const void* weights;
+  Accelerator* accelerator = nullptr;  // If its kernels run on one.
 };
 
 struct CallTotal {
@@ -60,6 +63,8 @@ class Session : private KilnContext {
 
   const ffi::EntryInfo& info() const { return *entry_.info; }
 
+  ffi::MaybeError SetStream(void* stream);
+
   void SetHostCall(HostCall host) { host_ = host; }
 
   // Starts or stops timing each kernel call. Starting clears the totals.
@@ -70,7 +75,8 @@ class Session : private KilnContext {
  private:
   static Session& Of(KilnContext* context) { return *static_cast<Session*>(context); }
   void FillContextTable();
-  ffi::MaybeError Call();
+  ffi::MaybeError Connect();
+  ffi::MaybeError Call(std::span<const KilnAny> buffers);
 
   int32_t Parallel(KilnTask task, void* closure, int64_t scratch_bytes, int64_t max_workers);
   void* Arena(int32_t device, int64_t bytes);
@@ -89,6 +95,7 @@ class Session : private KilnContext {
   ThreadPool& pool_;
   const KilnAllocator* allocator_;
   HostCall host_;
+  std::unique_ptr<AcceleratorSession> gpu_;
 
   std::vector<HeldValue> inputs_;
   std::vector<KilnAny> arguments_;

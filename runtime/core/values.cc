@@ -93,7 +93,8 @@ MaybeError CheckTensor(const ValueType& declared, const KilnAny& value) {
   const DLTensor& tensor = *value.tensor;
   if (!ffi::SameDType(tensor.dtype, type.dtype)) return Error{kKilnTypeError, Mismatch(declared, value)};
   if (type.dims && !std::ranges::equal(*type.dims, ShapeOf(tensor), Admits)) return Refusal(Mismatch(declared, value));
-  if (tensor.device.device_type != type.device) {
+  // What the host has is copied to where it is needed.
+  if (tensor.device.device_type != type.device && tensor.device.device_type != kDLCPU) {
     return Refusal("expected a tensor on " + ffi::DeviceName(type.device) + ", got one on " +
                    ffi::DeviceName(tensor.device.device_type));
   }

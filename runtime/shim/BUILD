@@ -19,12 +19,26 @@ kiln_library(
     ],
 )
 
-standalone_object(
-    name = "shim",
-    library = ":sources",
+GPUS_OF_SHIMS = {
+    "shim": "none",
+    "gpu_shim": "all",
+}
+
+[kiln_library(
+    name = name + "_library",
+    pch = None,
+    deps = [
+        ":sources",
+        "//runtime/back_ends:" + gpus,
+    ],
+) for name, gpus in GPUS_OF_SHIMS.items()]
+
+[standalone_object(
+    name = name,
+    library = name + "_library",
     symbols = "__tvm_ffi_main",
     visibility = ["//:runtime_users"],
-)
+) for name in GPUS_OF_SHIMS]
 
 kiln_test(
     name = "shim_test",

@@ -21,6 +21,7 @@
 #include "runtime/core/values.h"
 #include "runtime/cpu/core_count.h"
 #include "runtime/cpu/thread_pool.h"
+#include "runtime/shim/tvm_ffi.h"
 #include "runtime/shim/tvm_values.h"
 
 #pragma GCC visibility push(default)
@@ -43,11 +44,25 @@ class Shim {
     if (Unpack(args, views) != 0) return kRaised;
     const std::span<const KilnAny> inputs = std::span(values_).first(session_.info().inputs.size());
     const std::span<const KilnAny> outputs = std::span(values_).subspan(inputs.size());
-    if (const ffi::MaybeError error = session_.Run(inputs, outputs)) return Raise(*error);
+    if (const ffi::MaybeError error = Run(inputs, outputs)) return Raise(*error);
     return outputs.empty() ? ReturnOutputs(result) : 0;
   }
 
  private:
+  // On the stream that is computing the caller's tensors, if they are on a GPU. Leaving it waits for the run.
+  ffi::MaybeError Run(std::span<const KilnAny> inputs, std::span<const KilnAny> outputs) {
+    void* stream = nullptr;
+    for (const KilnAny& value : values_) {
+      if (value.kind != kKilnTensor || value.tensor->device.device_type == kDLCPU || TVMFFIEnvGetStream == nullptr)
+        continue;
+      stream = TVMFFIEnvGetStream(value.tensor->device.device_type, value.tensor->device.device_id);
+    }
+    if (stream == nullptr) return session_.Run(inputs, outputs);
+    if (ffi::MaybeError refusal = session_.SetStream(stream)) return refusal;
+    const ffi::MaybeError error = session_.Run(inputs, outputs), late_error = session_.SetStream(nullptr);
+    return error ? error : late_error;
+  }
+
   int Unpack(std::span<const KilnAny> args, TvmArguments& views) {
     const ffi::EntryInfo& info = session_.info();
     const size_t inputs = info.inputs.size();

@@ -33,6 +33,7 @@ extern "C" {
                                                   int32_t require_contiguous, void** tensor);
 [[gnu::weak]] int TVMFFIFunctionGetGlobal(const kiln::runtime::TvmByteArray* name, void** function);
 [[gnu::weak]] int TVMFFIFunctionCall(void* function, KilnAny* args, int32_t count, KilnAny* result);
+[[gnu::weak]] void* TVMFFIEnvGetStream(int32_t device_type, int32_t device_id);
 [[gnu::weak]] int TVMFFIObjectDecRef(void* object);
 }
 #pragma GCC visibility pop
