@@ -34,5 +34,8 @@ filegroup(
         "yolo.py",
         "zoo.py",
     ],
-    visibility = ["//tools/bench/pytorch:__pkg__"],
+    visibility = [
+        "//tests/gpu:__pkg__",
+        "//tools/bench/pytorch:__pkg__",
+    ],
 )
