@@ -29,7 +29,7 @@ void RecordInto(std::vector<Snapshot>& snapshots, Pass& pass) {
 }  // namespace
 
 std::optional<std::string> BlamePass(const Trial& trial, const Allowance& allowed, Oracle& oracle,
-                                     const driver::CompileOptions& options, int threads) {
+                                     const driver::CompileOptions& options, int threads, const run::Device& device) {
   std::vector<Snapshot> snapshots;
   driver::CompileOptions recording = options;
   recording.edit_pipeline = [&](driver::Pipeline& pipeline) {
@@ -39,7 +39,7 @@ std::optional<std::string> BlamePass(const Trial& trial, const Allowance& allowe
     }
   };
   const absl::StatusOr<Data> expected = oracle.Run(trial);
-  const absl::StatusOr<Data> built = trial.CompileAndRun(recording, threads);
+  const absl::StatusOr<Data> built = trial.CompileAndRun(recording, threads, device);
   if (!expected.ok() || !built.ok()) return std::nullopt;
   const auto is_right = [&](const Data& results) { return allowed.Covers(Measure(results[0], (*expected)[0])); };
   if (is_right(*built)) return std::nullopt;

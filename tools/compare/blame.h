@@ -15,6 +15,6 @@ inline constexpr char kBackEnd[] = "plan-memory, emit-host or code generation";
 // The first pass after which the first result of `trial` is off by more than `allowed`, or kBackEnd. Nothing if the
 // optimised build of this trial gets it right.
 std::optional<std::string> BlamePass(const Trial& trial, const Allowance& allowed, Oracle& oracle,
-                                     const driver::CompileOptions& options, int threads);
+                                     const driver::CompileOptions& options, int threads, const run::Device& device);
 
 }  // namespace kiln::compare

@@ -39,10 +39,15 @@ std::vector<Origin> OriginsOfResults(const Trial& trial) {
   return origins;
 }
 
+std::optional<double> ToleranceOf(const CompareOptions& options) {
+  const std::optional<DType> half = driver::MixedPrecisionOf(options.compile).value_or(std::nullopt);
+  return half && !options.tolerance ? DefaultTolerance(*half) : options.tolerance;
+}
+
 class Comparison {
  public:
   Comparison(const CompareOptions& options, Trial tapped, size_t output_count)
-      : options_(options), oracle_(options.tolerance), tapped_(std::move(tapped)), output_count_(output_count) {}
+      : options_(options), oracle_(ToleranceOf(options)), tapped_(std::move(tapped)), output_count_(output_count) {}
 
   absl::StatusOr<Report> Run() {
     const ffi::EntryInfo signature = relax::DescribeSignature(tapped_.graph);
@@ -93,12 +98,12 @@ class Comparison {
   // Only compiled code says in which node a check failed. A stray access, which is Internal, must not be compiled.
   absl::Status NamingTheNode(const absl::Status& failure) const {
     if (absl::IsInternal(failure)) return failure;
-    const absl::Status compiled = tapped_.CompileAndRun(options_.compile, options_.threads).status();
+    const absl::Status compiled = tapped_.CompileAndRun(options_.compile, options_.threads, options_.device).status();
     return compiled.ok() ? failure : compiled;
   }
 
   absl::StatusOr<Data> Build(const Trial& trial) const {
-    absl::StatusOr<Data> results = trial.CompileAndRun(options_.compile, options_.threads);
+    absl::StatusOr<Data> results = trial.CompileAndRun(options_.compile, options_.threads, options_.device);
     KILN_RETURN_IF_ERROR(WithContext(results.status(), "the unoptimised build runs, but the optimised one fails"));
     return results;
   }
@@ -185,11 +190,11 @@ class Comparison {
     Fault fault{OriginsOfResults(trial)[wrong.result], wrong.difference, wrong.allowed};
     for (int depth = 1; !fault.pass && depth / 2 <= std::ssize(tapped_.graph.results); depth *= 2) {
       const Trial part = Neighbourhood(trial, wrong.result, depth, tapped_, unoptimised_);
-      fault.pass = BlamePass(part, wrong.allowed, oracle_, options_.compile, options_.threads);
+      fault.pass = BlamePass(part, wrong.allowed, oracle_, options_.compile, options_.threads, options_.device);
     }
     driver::CompileOptions strict = options_.compile;
     if (std::exchange(strict.strict_math, true)) return fault;
-    const absl::StatusOr<Data> results = trial.CompileAndRun(strict, options_.threads);
+    const absl::StatusOr<Data> results = trial.CompileAndRun(strict, options_.threads, options_.device);
     if (!results.ok()) return fault;
     const absl::StatusOr<std::optional<WrongClaim>> still_wrong = Judge(trial, *results);
     fault.is_gone_with_strict_math = still_wrong.ok() && !*still_wrong;

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "tools/compare/difference.h"
 #include "tools/driver/compile.h"
+#include "tools/run/device.h"
 #include "tools/run/gather_inputs.h"
 
 namespace kiln::compare {
@@ -19,6 +20,7 @@ struct CompareOptions {
   std::string references;  // A path. If it is empty, the unoptimised build gives the expected values.
   std::optional<double> tolerance;
   int threads = 0;
+  run::Device device;
 };
 
 struct Origin {

@@ -57,11 +57,12 @@ std::vector<size_t> Trial::ResultsInOrder() const {
   return order;
 }
 
-absl::StatusOr<Data> Trial::CompileAndRun(const driver::CompileOptions& options, int threads) const {
+absl::StatusOr<Data> Trial::CompileAndRun(const driver::CompileOptions& options, int threads,
+                                          const run::Device& device) const {
   KILN_ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
   const std::string artifact = folder.path() / "model.so";
   KILN_RETURN_IF_ERROR(driver::CompileModule(AsModule(), artifact, options));
-  KILN_ASSIGN_OR_RETURN(run::Runner runner, run::Runner::Load(artifact, threads));
+  KILN_ASSIGN_OR_RETURN(run::Runner runner, run::Runner::Load(artifact, threads, "", "", device));
   std::vector<run::Value> arguments;
   for (const relax::Datum& input : inputs) arguments.push_back(run::ToValue(input));
   runner.SetInputs(arguments);

@@ -9,6 +9,7 @@
 #include "relax/interpret/interpret.h"
 #include "relax/ir/function.h"
 #include "tools/driver/compile.h"
+#include "tools/run/device.h"
 
 namespace kiln::compare {
 
@@ -32,7 +33,8 @@ struct Trial {
   std::vector<size_t> ResultsInOrder() const;
 
   // The results of the optimised build.
-  absl::StatusOr<Data> CompileAndRun(const driver::CompileOptions& options, int threads) const;
+  absl::StatusOr<Data> CompileAndRun(const driver::CompileOptions& options, int threads,
+                                     const run::Device& device) const;
 };
 
 }  // namespace kiln::compare

@@ -1,3 +1,4 @@
+load("//codegen:back_ends.bzl", "GPUS")
 load("//third_party/bazel:rules.bzl", "kiln_library", "kiln_test")
 
 kiln_library(
@@ -20,6 +21,8 @@ kiln_library(
 kiln_library(
     name = "pipeline",
     srcs = [
+        "cuda_libraries.cc",
+        "cuda_libraries.h",
         "pass_runner.cc",
         "pipeline.cc",
         "prerequisites.cc",
@@ -31,6 +34,8 @@ kiln_library(
     ],
     visibility = ["//:tools_users"],
     deps = [
+        "//ffi",
+        "//ir/expr",
         "//ir/module",
         "//ir/node",
         "//ir/pass",
@@ -38,6 +43,7 @@ kiln_library(
         "//ir/target",
         "//relax/host",
         "//relax/ir",
+        "//relax/op",
         "//relax/optimize",
         "//relax/script",
         "//relax/transform:fold_constants",
@@ -47,9 +53,12 @@ kiln_library(
         "//relax/transform:lift_workspace",
         "//relax/transform:mark_shared_weights",
         "//relax/transform:mark_weights",
+        "//relax/transform:offload",
         "//relax/transform:plan_memory",
+        "//tir/gpu",
         "//tir/ir",
         "//tir/rules/cpu",
+        "//tir/rules/gpu",
         "//tir/script:dialect",
         "//tir/transform",
     ],
@@ -102,6 +111,8 @@ kiln_library(
         "compile.cc",
         "dumps.cc",
         "dumps.h",
+        "gpu_back_ends.cc",
+        "gpu_back_ends.h",
         "output.cc",
         "output.h",
         "recipe.cc",
@@ -113,6 +124,8 @@ kiln_library(
         ":compiling_evaluator",
         ":import",
         ":pipeline",
+        "//codegen/gpu",
+        "//codegen/gpu:back_end",
         "//codegen/link",
         "//codegen/link:parts",
         "//codegen/llvm",
@@ -133,7 +146,7 @@ kiln_library(
         "//tools/driver/embedded",
         "//tools/files",
         "//tools/formula",
-    ],
+    ] + ["//codegen/" + gpu for gpu in GPUS],
 )
 
 kiln_library(

@@ -6,14 +6,27 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "codegen/gpu/compile.h"
 #include "codegen/llvm/compile.h"
 #include "ir/node/status.h"
 #include "relax/host/describe_entry.h"
 #include "tir/ir/visit.h"
 #include "tools/driver/embedded/embedded.h"
+#include "tools/driver/gpu_back_ends.h"
 #include "tools/driver/recipe.h"
 
 namespace kiln::driver {
+namespace {
+
+// DLPack has handles for the other GPUs' memory, which a program that did not make them cannot use.
+void DeclareDevices(ffi::EntryInfo& entry, DLDeviceType gpu) {
+  if (gpu != kDLCUDA && gpu != kDLROCM) return;
+  for (std::vector<ffi::ValueInfo>* values : {&entry.inputs, &entry.outputs}) {
+    for (ffi::ValueInfo& value : *values) value.type.device = ffi::LivesOnGpu(value.type) ? gpu : kDLCPU;
+  }
+}
+
+}  // namespace
 
 Compilation::Compilation(const CompileOptions& options, std::vector<Target> levels, Dumps dumps, const Goal& goal)
     : goal_(goal),
@@ -22,8 +35,10 @@ Compilation::Compilation(const CompileOptions& options, std::vector<Target> leve
       recipe_(WriteRecipe(options, levels_)),
       dumps_(std::move(dumps)),
       passes_(options.print_ir_before, options.print_ir_after, options.disabled_passes) {
+  const PipelineOptions settings = {options.strict_math, MixedPrecisionOf(options).value(), goal_.separates_weights,
+                                    &layout_};
   for (const Target& level : levels_) {
-    pipelines_.push_back(MakePipeline(level, evaluator_, {options.strict_math, goal_.separates_weights, &layout_}));
+    pipelines_.push_back(MakePipeline(level, evaluator_, settings));
     if (options.edit_pipeline) options.edit_pipeline(pipelines_.back());
   }
 }
@@ -45,7 +60,7 @@ absl::StatusOr<codegen::ArtifactParts> Compilation::Run(Importer import) {
   KILN_RETURN_IF_ERROR(AddLevel(levels_.size() - 1, std::move(module)));
 
   parts_.target = levels_.front();
-  parts_.shim = ShimFor(parts_.target.triple);
+  parts_.shim = ShimFor(parts_.target.triple, parts_.target.gpu.has_value());
   for (const auto& [offset, array] : weights_) parts_.weights.push_back({offset, array});
   if (goal_.separates_weights) {
     parts_.metadata.separate_weights = {static_cast<int64_t>(fingerprint_.value()), parts_.weights_bytes(), recipe_};
@@ -73,14 +88,33 @@ absl::Status Compilation::AddLevel(size_t index, Module legalized) {
     prefix =
         absl::StrCat("kiln_", absl::Hex(ffi::Checksum::Of(absl::StrCat(level.ToString(), fingerprint_.value()))), ".");
   }
-  if (goal_.generates_code) Generate(level, funcs, prefix);
+  if (!goal_.generates_code) return absl::OkStatus();
+  Announce("generating code");
+  if (level.gpu) {
+    KILN_ASSIGN_OR_RETURN(funcs, passes_.Timed("generate-gpu-code", [&] { return GenerateForGpu(level, funcs); }));
+  }
+  Generate(level, funcs, prefix);
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<tir::PrimFunc>> Compilation::GenerateForGpu(const Target& target,
+                                                                       const std::vector<tir::PrimFunc>& funcs) {
+  const codegen::GpuBackEnd& back_end = *GpuBackEndOf(target);
+  codegen::GpuCode code = codegen::SplitAndPrint(funcs, back_end, target.gpu->model);
+  KILN_RETURN_IF_ERROR(CompileModules(code, back_end, *target.gpu, dumps_.Wants(DumpKind::kAssembly)));
+  dumps_.Set(DumpKind::kSource, code.Source());
+  dumps_.Set(DumpKind::kAssembly, std::move(code.listing));
+
+  parts_.metadata.device_program = ffi::EncodeDeviceProgram(code.program);
+  parts_.metadata.context_functions = kKilnContextFunctions;
+  return std::move(code.host);
 }
 
 void Compilation::Describe(const Target& level, const Module& lowered) {
   std::vector<ffi::EntryInfo> entries;
   for (const relax::Function* entry : lowered.All<relax::Function>()) {
     costs_.FillIn(*entry, entries.emplace_back(relax::DescribeEntry(*entry)).calls);
+    if (level.gpu) DeclareDevices(entries.back(), GpuBackEndOf(level)->device);
     weights_.merge(relax::WeightsOf(*entry));
   }
   if (parts_.metadata.entries.empty()) {
@@ -93,12 +127,11 @@ void Compilation::Describe(const Target& level, const Module& lowered) {
 void Compilation::Generate(const Target& level, const std::vector<tir::PrimFunc>& funcs,
                            const std::string& symbol_prefix) {
   const codegen::CompileOptions options = {.keep_llvm_ir = dumps_.Wants(DumpKind::kLlvm),
-                                           .keep_assembly = dumps_.Wants(DumpKind::kAssembly),
+                                           .keep_assembly = dumps_.Wants(DumpKind::kAssembly) && !level.gpu,
                                            .symbol_prefix = symbol_prefix};
-  Announce("generating code");
   codegen::CompiledCode code = passes_.Timed("generate-code", [&] { return codegen::Compile(funcs, level, options); });
   dumps_.Set(DumpKind::kLlvm, std::move(code.llvm_ir));
-  dumps_.Set(DumpKind::kAssembly, std::move(code.assembly));
+  if (options.keep_assembly) dumps_.Set(DumpKind::kAssembly, std::move(code.assembly));
   std::ranges::move(code.objects, std::back_inserter(parts_.objects));
   std::ranges::move(code.entries, std::back_inserter(parts_.entries));
 }

@@ -50,6 +50,9 @@ class Compilation {
  private:
   absl::Status AddLevel(size_t index, Module legalized);
   void Describe(const Target& level, const Module& lowered);
+  // Gives the functions that are left for the host.
+  absl::StatusOr<std::vector<tir::PrimFunc>> GenerateForGpu(const Target& target,
+                                                            const std::vector<tir::PrimFunc>& funcs);
   void Generate(const Target& level, const std::vector<tir::PrimFunc>& funcs, const std::string& symbol_prefix);
   void Dump(DumpKind kind, const Module& module);
 

@@ -18,6 +18,7 @@
 #include "relax/frontend/onnx/import.h"
 #include "relax/host/describe_entry.h"
 #include "tools/driver/compilation.h"
+#include "tools/driver/gpu_back_ends.h"
 #include "tools/driver/import.h"
 #include "tools/driver/output.h"
 #include "tools/driver/recipe.h"
@@ -28,8 +29,8 @@ namespace {
 
 absl::Status Compile(Importer import, const std::string& output_path, const CompileOptions& options,
                      const std::string& model_path = "") {
-  KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, codegen::ResolveLevels(options.target));
-  KILN_ASSIGN_OR_RETURN(Dumps dumps, Dumps::Of(options.dump_code));
+  KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, LevelsOf(options));
+  KILN_ASSIGN_OR_RETURN(Dumps dumps, Dumps::Of(options.dump_code, levels.front()));
   KILN_ASSIGN_OR_RETURN(const Output output, Output::Of(output_path, options, levels.front()));
   KILN_ASSIGN_OR_RETURN(std::vector<std::string> paths, output.Paths());
   std::ranges::move(dumps.Paths(output_path), std::back_inserter(paths));
@@ -84,31 +85,47 @@ absl::StatusOr<ModelSummary> InspectScript(const std::string& path, const relax:
 
 }  // namespace
 
+absl::StatusOr<std::vector<Target>> LevelsOf(const CompileOptions& options) {
+  KILN_RETURN_IF_ERROR(MixedPrecisionOf(options).status());
+  return codegen::ResolveLevels(options.target,
+                                options.runs_here ? codegen::Host::kThisMachine : codegen::Host::kUsual);
+}
+
+absl::StatusOr<std::optional<DType>> MixedPrecisionOf(const CompileOptions& options) {
+  if (options.mixed_precision.empty()) return std::nullopt;
+  for (const DType half : {kFloat16, kBFloat16}) {
+    if (options.mixed_precision == half.name()) return half;
+  }
+  return Error("mixed precision takes float16 or bfloat16, not `", options.mixed_precision, "`");
+}
+
 absl::Status CheckOptions(const CompileOptions& options) {
   KILN_RETURN_IF_ERROR(relax::ParseInputShapes(options.import.input_shapes).status());
   KILN_RETURN_IF_ERROR(relax::ParseCustomOps(options.import.custom_ops).status());
-  KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, codegen::ResolveLevels(options.target));
-  KILN_ASSIGN_OR_RETURN(Dumps dumps, Dumps::Of(options.dump_code));
+  KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, LevelsOf(options));
+  KILN_ASSIGN_OR_RETURN(Dumps dumps, Dumps::Of(options.dump_code, levels.front()));
   return Compilation(options, std::move(levels), std::move(dumps), {}).CheckPassNames();
 }
 
 absl::Status CheckOptions(const CompileOptions& options, const std::string& output_path) {
   KILN_RETURN_IF_ERROR(CheckOptions(options));
-  return Output::Of(output_path, options, codegen::ResolveLevels(options.target)->front()).status();
+  return Output::Of(output_path, options, LevelsOf(options)->front()).status();
 }
 
 std::string DefaultOutputPath(const std::string& model_path, const CompileOptions& options) {
   const std::string stem = std::filesystem::path(model_path).stem();
   if (!options.format.empty()) return stem + "." + options.format;
-  const absl::StatusOr<std::vector<Target>> levels = codegen::ResolveLevels(options.target);
+  const absl::StatusOr<std::vector<Target>> levels = LevelsOf(options);
   return absl::StrCat(stem, levels.ok() ? codegen::LibraryFormatOf(levels->front()).suffix : "");
 }
 
 std::string DescribeBackEnds() {
   const auto name = [](std::string* out, const codegen::LibraryFormat& format) { out->append(format.name); };
+  const auto kind = [](std::string* out, const codegen::GpuBackEnd& gpu) { out->append(gpu.kind); };
   const absl::StatusOr<Target> host = codegen::ResolveTarget("llvm");
   return absl::StrCat("back end: llvm ", codegen::LlvmVersion(),
                       "\narchitectures: ", absl::StrJoin(codegen::ArchitectureNames(), " "),
+                      "\nGPUs: ", absl::StrJoin(GpuBackEnds(), " ", kind),
                       "\nlibrary formats: ", absl::StrJoin(codegen::LibraryFormats(), " ", name),
                       "\nthis machine: ", host.ok() ? host->ToStringWithCaches() : "unknown");
 }
@@ -137,7 +154,7 @@ absl::Status PackWeights(const ffi::Metadata& artifact, const std::string& model
     return Error("the artifact holds its own weights; compile it with --separate-weights");
   KILN_ASSIGN_OR_RETURN(CompileOptions options, ReadRecipe(artifact.separate_weights->recipe));
   options.import.custom_ops = custom_ops;
-  KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, codegen::ResolveLevels(options.target));
+  KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, LevelsOf(options));
   const auto import = [&](relax::Evaluator& evaluator) { return ImportModel(model_path, options.import, evaluator); };
   Compilation compilation(options, std::move(levels), {}, {.generates_code = false, .separates_weights = true});
   KILN_ASSIGN_OR_RETURN(const codegen::ArtifactParts parts, compilation.Run(import));

@@ -13,6 +13,7 @@
 #include "ffi/metadata.h"
 #include "ffi/value_type.h"
 #include "ir/module/module.h"
+#include "ir/target/target.h"
 #include "relax/frontend/import_options.h"
 #include "relax/ir/function.h"
 
@@ -23,16 +24,23 @@ struct Pipeline;
 struct CompileOptions {
   std::string target = "llvm";
   relax::ImportOptions import;
-  std::vector<std::string> dump_code;  // Any of relax, tir, ll and asm, written to OUTPUT.relax and so on.
+  std::vector<std::string> dump_code;  // Any of relax, tir, ll, asm and source, written to OUTPUT.relax and so on.
   std::vector<std::string> print_ir_before, print_ir_after, disabled_passes;
   bool print_pass_times = false;
   bool print_progress = false;
   bool strict_math = false;
-  std::string format;  // The output's suffix without its dot, if its name is not to decide.
-  std::string name;    // A static library defines `kiln_model_NAME`. By default it follows the output's name.
+  std::string mixed_precision;  // "float16" or "bfloat16", if matmuls and convolutions are to take that.
+  bool runs_here = false;       // Then a GPU's host is this machine, unless the target names another.
+  std::string format;           // The output's suffix without its dot, if its name is not to decide.
+  std::string name;             // A static library defines `kiln_model_NAME`. By default it follows the output's name.
   bool separate_weights = false;
   std::function<void(Pipeline&)> edit_pipeline;  // If set, it may add, wrap or replace passes before any runs.
 };
+
+// Of `options.target`.
+absl::StatusOr<std::vector<Target>> LevelsOf(const CompileOptions& options);
+
+absl::StatusOr<std::optional<DType>> MixedPrecisionOf(const CompileOptions& options);
 
 // What is wrong with the options whatever the model is.
 absl::Status CheckOptions(const CompileOptions& options);

@@ -10,25 +10,31 @@
 
 #include "absl/strings/str_join.h"
 #include "ir/node/status.h"
+#include "tools/driver/gpu_back_ends.h"
 
 namespace kiln::driver {
 namespace {
 
 // In the order of DumpKind.
-constexpr std::array<std::string_view, 4> kFormats = {"relax", "tir", "ll", "asm"};
+constexpr std::array<std::string_view, 5> kFormats = {"relax", "tir", "ll", "asm", "source"};
 
 }  // namespace
 
-absl::StatusOr<Dumps> Dumps::Of(const std::vector<std::string>& formats) {
+absl::StatusOr<Dumps> Dumps::Of(const std::vector<std::string>& formats, const Target& target) {
+  const codegen::GpuBackEnd* gpu = GpuBackEndOf(target);
   Dumps dumps;
   for (const std::string& format : formats) {
     // For a CPU, the source that the back end compiles is LLVM's IR. tvmc's users know the graph as relay.
-    const auto* found = std::ranges::find(kFormats, format == "source" ? "ll" : format == "relay" ? "relax" : format);
+    const auto* found = std::ranges::find(kFormats, format == "source" && gpu == nullptr ? "ll"
+                                                    : format == "relay"                  ? "relax"
+                                                                                         : format);
     if (found == kFormats.end()) {
-      return Error("cannot dump `", format, "`; the formats are ", absl::StrJoin(kFormats, ", "), " and source");
+      return Error("cannot dump `", format, "`; the formats are ", absl::StrJoin(kFormats, ", "));
     }
     dumps.texts_[found - kFormats.begin()].emplace();
-    dumps.suffixes_[found - kFormats.begin()] = format == "relay" ? format : *found;
+    dumps.suffixes_[found - kFormats.begin()] = format == "relay"    ? format
+                                                : *found == "source" ? gpu->language.suffix
+                                                                     : *found;
   }
   return dumps;
 }

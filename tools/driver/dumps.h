@@ -9,16 +9,17 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "ir/target/target.h"
 #include "tools/files/staged_files.h"
 
 namespace kiln::driver {
 
-enum class DumpKind : uint8_t { kRelax, kTir, kLlvm, kAssembly };
+enum class DumpKind : uint8_t { kRelax, kTir, kLlvm, kAssembly, kSource };
 
 // The code that --dump-code asks for.
 class Dumps {
  public:
-  static absl::StatusOr<Dumps> Of(const std::vector<std::string>& formats);
+  static absl::StatusOr<Dumps> Of(const std::vector<std::string>& formats, const Target& target);
 
   bool Wants(DumpKind kind) const { return texts_[static_cast<size_t>(kind)].has_value(); }
 
@@ -31,8 +32,8 @@ class Dumps {
   absl::Status Stage(const std::string& output_path, StagedFiles& files) const;
 
  private:
-  std::array<std::optional<std::string>, 4> texts_;
-  std::array<std::string, 4> suffixes_;
+  std::array<std::optional<std::string>, 5> texts_;
+  std::array<std::string, 5> suffixes_;
 };
 
 }  // namespace kiln::driver

@@ -33,7 +33,8 @@ constexpr std::string_view kTrace = "trace";
 
 absl::StatusOr<std::vector<Pass>> Stages(const CompileOptions& options, relax::Evaluator& evaluator) {
   KILN_ASSIGN_OR_RETURN(const Target target, codegen::ResolveTarget(options.target));
-  return MakePipeline(target, evaluator, {.strict_math = options.strict_math}).All();
+  KILN_ASSIGN_OR_RETURN(const std::optional<DType> half, MixedPrecisionOf(options));
+  return MakePipeline(target, evaluator, {.strict_math = options.strict_math, .mixed_precision = half}).All();
 }
 
 // The passes that the options name, under the instruments that they ask for.

@@ -7,6 +7,8 @@
 
 #include "ir/node/status.h"
 #include "relax/host/emit_host.h"
+#include "relax/ir/pass.h"
+#include "relax/optimize/mix_precision.h"
 #include "relax/optimize/passes.h"
 #include "relax/script/dialect.h"
 #include "relax/transform/fold_constants.h"
@@ -17,9 +19,14 @@
 #include "relax/transform/mark_shared_weights.h"
 #include "relax/transform/mark_weights.h"
 #include "relax/transform/plan_memory.h"
+#include "tir/gpu/check_launches.h"
+#include "tir/gpu/lower.h"
+#include "tir/gpu/passes.h"
 #include "tir/rules/cpu/rules.h"
+#include "tir/rules/gpu/rules.h"
 #include "tir/script/dialect.h"
 #include "tir/transform/lower.h"
+#include "tools/driver/cuda_libraries.h"
 #include "tools/driver/prerequisites.h"
 
 namespace kiln::driver {
@@ -39,38 +46,88 @@ std::vector<Pass> LegalizationPasses(relax::Literals literals) {
   };
 }
 
+std::vector<Pass> OptimizationPasses(const Target& target, relax::Evaluator& evaluator,
+                                     const PipelineOptions& options) {
+  std::vector<Pass> passes = relax::OptimizationPasses(evaluator, options.strict_math);
+  const Pass fold = *FindPass(passes, "fold-constants");
+  // Its transforms would each be a launch, and its tiles too small for a matrix unit.
+  if (target.gpu || options.mixed_precision)
+    std::erase_if(passes, [](const Pass& pass) { return pass.name == "use-winograd"; });
+  if (const std::optional<DType> half = options.mixed_precision) {
+    passes.push_back(relax::FunctionPass(
+        "mix-precision", [half](const relax::Function& function) { return MixPrecision(function, *half); }));
+    passes.push_back(fold);
+  }
+  if (target.gpu) std::ranges::move(CudaLibraryPasses(target.gpu->libraries, fold), std::back_inserter(passes));
+  return passes;
+}
+
 std::vector<Pass> SchedulingPasses(const Target& target, relax::Evaluator& evaluator) {
   const auto schedule = [=](const tir::PrimFunc& kernel) {
-    return HasFlag(kernel, tir::kIsScheduled) ? kernel : ScheduleForCpu(kernel, target);
+    if (HasFlag(kernel, tir::kIsScheduled)) return kernel;
+    return target.gpu ? ScheduleForGpu(kernel, target.gpu->model) : ScheduleForCpu(kernel, target);
   };
-  return {
+  std::vector<Pass> passes = {
       Required({"mark-weights", relax::MarkWeights}),
       {"mark-shared-weights", relax::MarkSharedWeights},
       relax::KernelPass("schedule", schedule),
       Required({"lift-weights", relax::LiftWeights}),
       Required({"prepare-weights", [&](Module module) { return PrepareWeights(std::move(module), evaluator); }}),
-      Required({"lift-workspace", relax::LiftWorkspace}),
   };
+  if (target.gpu) {
+    const auto bind = [gpu = target.gpu->model](const tir::PrimFunc& kernel) {
+      return tir::gpu::BindThreads(kernel, gpu);
+    };
+    passes.push_back(Required(relax::KernelPass("bind-threads", bind)));
+  }
+  passes.push_back(Required({"lift-workspace", relax::LiftWorkspace}));
+  return passes;
 }
 
-// The kernels come first: host code is born lowered.
-std::vector<Pass> LoweringPasses(relax::WeightLayout* weights) {
+absl::Status CheckKernels(const Module& module, absl::FunctionRef<absl::Status(const tir::PrimFunc&)> check) {
+  for (const tir::PrimFunc* func : module.All<tir::PrimFunc>()) {
+    if (!func->entry) KILN_RETURN_IF_ERROR(check(*func));
+  }
+  return absl::OkStatus();
+}
+
+std::vector<Pass> CpuKernelPasses() {
   std::vector<Pass> passes;
   for (const tir::KernelPass& pass : tir::LoweringPasses()) {
     const auto is_ready = [&pass](const Module& module) {
-      for (const tir::PrimFunc* kernel : module.All<tir::PrimFunc>()) {
-        KILN_RETURN_IF_ERROR(tir::CheckReadyFor(pass.name, *kernel));
-      }
-      return absl::OkStatus();
+      return CheckKernels(module, std::bind_front(tir::CheckReadyFor, pass.name));
     };
     passes.push_back(Needing(is_ready, Required(relax::KernelPass(std::string(pass.name), pass.run))));
   }
+  return passes;
+}
+
+std::vector<Pass> GpuKernelPasses(const GpuModel& gpu) {
+  std::vector<Pass> passes;
+  const auto is_ready = [](const Module& module) { return CheckKernels(module, tir::gpu::CheckIsBound); };
+  for (const tir::gpu::LoweringPass& pass : tir::gpu::LoweringPasses(gpu)) {
+    passes.push_back(Needing(is_ready, Required(relax::KernelPass(std::string(pass.name), pass.run))));
+  }
+  passes.push_back(Required({"check-launches", [gpu](Module module) -> absl::StatusOr<Module> {
+                               KILN_RETURN_IF_ERROR(CheckKernels(module, [&](const tir::PrimFunc& kernel) {
+                                 return tir::gpu::CheckLaunches(kernel, gpu);
+                               }));
+                               return module;
+                             }}));
+  return passes;
+}
+
+// The kernels come first: host code is born lowered.
+std::vector<Pass> LoweringPasses(const Target& target, relax::WeightLayout* weights) {
+  std::vector<Pass> passes = target.gpu ? GpuKernelPasses(target.gpu->model) : CpuKernelPasses();
+  const auto emit = [drives_gpu = target.gpu.has_value()](Module module) {
+    return relax::EmitHost(std::move(module), drives_gpu);
+  };
   const auto plan = [weights](Module module) {
     return weights != nullptr ? PlanMemoryWith(*weights, std::move(module)) : relax::PlanMemory(std::move(module));
   };
   passes.push_back(Needing(OnlyCalls, Needing(NoHostCode, Required({"plan-memory", plan}))));
-  passes.push_back(
-      Needing(MemoryPlan, Needing(OnlyCalls, Needing(NoHostCode, Required({"emit-host", relax::EmitHost})))));
+  passes.push_back(Needing(MemoryPlan, Needing(OnlyCalls, Needing(NoHostCode, Required({"emit-host", emit})))));
   return passes;
 }
 
@@ -78,10 +135,10 @@ std::vector<Pass> LoweringPasses(relax::WeightLayout* weights) {
 
 Pipeline MakePipeline(const Target& target, relax::Evaluator& evaluator, const PipelineOptions& options) {
   const relax::Literals literals = options.separates_weights ? relax::Literals::kSpareWeights : relax::Literals::kAll;
-  return {Needing(NoMemoryPlan, Sequence("optimization", relax::OptimizationPasses(evaluator, options.strict_math))),
+  return {Needing(NoMemoryPlan, Sequence("optimization", OptimizationPasses(target, evaluator, options))),
           Needing(NoMemoryPlan, Sequence("legalization", LegalizationPasses(literals))),
           Needing(NoMemoryPlan, Sequence("scheduling", SchedulingPasses(target, evaluator))),
-          Sequence("lowering", LoweringPasses(options.weights))};
+          Sequence("lowering", LoweringPasses(target, options.weights))};
 }
 
 std::vector<Dialect> Dialects() { return {tir::KernelDialect(), relax::GraphDialect()}; }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "ir/expr/dtype.h"
 #include "ir/module/dialect.h"
 #include "ir/pass/pass.h"
 #include "ir/target/target.h"
@@ -25,6 +27,7 @@ struct Pipeline {
 
 struct PipelineOptions {
   bool strict_math = false;
+  std::optional<DType> mixed_precision = std::nullopt;  // The 16-bit float of matmuls and convolutions.
   bool separates_weights = false;
   relax::WeightLayout* weights = nullptr;  // For modules that are to share theirs.
 };

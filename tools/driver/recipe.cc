@@ -27,6 +27,7 @@ std::string WriteRecipe(const CompileOptions& options, const std::vector<Target>
   const std::string target = levels.size() == 1 ? levels.front().ToStringWithCaches() : options.target;
   std::string recipe = absl::StrCat("target=", target, kEnd, "input-shapes=", options.import.input_shapes, kEnd);
   if (options.strict_math) absl::StrAppend(&recipe, "strict-math=", kEnd);
+  if (!options.mixed_precision.empty()) absl::StrAppend(&recipe, "mixed-precision=", options.mixed_precision, kEnd);
   for (const auto& [key, list] : ListsOf(options)) {
     for (const std::string& item : *list) absl::StrAppend(&recipe, key, "=", item, kEnd);
   }
@@ -45,6 +46,8 @@ absl::StatusOr<CompileOptions> ReadRecipe(std::string_view recipe) {
       options.target = value;
     } else if (key == "input-shapes") {
       options.import.input_shapes = value;
+    } else if (key == "mixed-precision") {
+      options.mixed_precision = value;
     } else if (key == "strict-math") {
       options.strict_math = true;
     } else {

@@ -55,6 +55,7 @@ kiln_library(
         ":commands",
         "//relax/frontend:import_options",
         "//third_party:cli11",
+        "//tools/run",
     ],
 )
 
@@ -72,6 +73,14 @@ kiln_library(
 
 kiln_binary(
     name = "kiln",
+    # The compilers that it runs for some GPUs.
+    data = ["//third_party:clang"] + select({
+        "//runtime/back_ends:wants_cuda": ["//third_party:nvrtc"],
+        "//conditions:default": [],
+    }) + select({
+        "//runtime/back_ends:wants_vulkan": ["//third_party:glslang"],
+        "//conditions:default": [],
+    }),
     pch = None,
     visibility = ["//visibility:public"],
     deps = [":main"],

@@ -53,8 +53,10 @@ std::vector<CLI::Option*> AddCodeOptions(CLI::App& app, driver::CompileOptions& 
   return {
       app.add_option(
           "--target", options.target,
-          R"(Such as x86-64-v3,x86-64-v4, aarch64, wasm32 or "llvm -mcpu=znver4"; the default, llvm, is this CPU)"),
+          R"(Such as x86-64-v3,x86-64-v4, aarch64, "llvm -mcpu=znver4", cuda or metal; the default, llvm, is this CPU)"),
       app.add_flag("--strict-math", options.strict_math, "Forgo the algebraic rewrites that change rounding"),
+      app.add_flag("--mixed-precision{float16}", options.mixed_precision,
+                   "Multiply in float16, or =bfloat16, and add in float32"),
   };
 }
 
@@ -97,6 +99,19 @@ void AddInputOptions(CLI::App& app, run::InputOptions& options) {
       ->option_text("zeros|ones|random");
 }
 
+// It implies a target, unless --target, which is declared later, gives one.
+void AddDevice(CLI::App& app, run::Device& device, driver::CompileOptions& options, const std::string& others = "") {
+  options.runs_here = true;
+  const auto choose = [&device, &options](const std::string& text) {
+    const absl::StatusOr<run::Device> parsed = run::Device::Parse(text);
+    if (!parsed.ok()) throw CLI::ValidationError("--device", std::string(parsed.status().message()));
+    device = *parsed;
+    options.target = device.UsualTarget();
+  };
+  app.add_option_function<std::string>("--device", choose, "Where to run, as in cuda:1; the default follows the target")
+      ->option_text("cpu|cuda|metal|opencl|rocm|vulkan|emulator" + others);
+}
+
 void AddRun(CLI::App& parent, RunCommand& command, Command& chosen) {
   CLI::App& app = *parent.add_subcommand("run", "Run an artifact, or compile a model and run it");
   run::RunOptions& options = command.options;
@@ -105,9 +120,7 @@ void AddRun(CLI::App& parent, RunCommand& command, Command& chosen) {
   app.add_option("-o,--outputs", options.outputs, "An .npz, an .npy, or a folder for output_N.pb")->type_name("PATH");
   app.add_option("--entry", command.entry, "The entry to run; the default is the first")->type_name("NAME");
   app.add_option("--weights", command.weights, "A pack to use instead of the artifact's own")->type_name("PATH");
-  app.add_option("--device", command.device, "Where to run; the interpreter is slow, and checks every access")
-      ->check(CLI::IsMember({"cpu", "cpu:0", "interpreter"}))
-      ->option_text("cpu|interpreter");
+  AddDevice(app, command.device, command.compile_options, "|interpreter");
   AddCount(app, "--threads", command.threads, "The default is one for each available physical core", kMaxThreads);
   AddCount(app, "--print-top", options.top, "Print the N largest values of the first output");
   app.add_flag("--print-time", options.time, "Time whole inferences, after a warm-up");
@@ -156,6 +169,7 @@ void AddCompare(CLI::App& parent, CompareCommand& command, Command& chosen) {
   app.add_option("--tolerance", options.tolerance, "The relative error of floats that counts as agreement")
       ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("X");
+  AddDevice(app, options.device, options.compile);
   AddCount(app, "--threads", options.threads, "The default is one for each available physical core", kMaxThreads);
   app.add_flag("--json", command.json, "Print one JSON object");
   AddImportOptions(app, options.compile.import);

@@ -18,7 +18,7 @@ absl::StatusOr<run::Runner> CompileAndLoad(const RunCommand& command) {
   KILN_ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
   const std::string artifact = folder.path() / driver::DefaultOutputPath("model", command.compile_options);
   KILN_RETURN_IF_ERROR(driver::CompileFile(command.file, artifact, command.compile_options));
-  return run::Runner::Load(artifact, command.threads, command.entry);
+  return run::Runner::Load(artifact, command.threads, command.entry, "", command.device);
 }
 
 void PrintNotes(const run::RunReport& report) {
@@ -44,8 +44,8 @@ absl::StatusOr<run::RunReport> LoadAndRun(const RunCommand& command) {
   }
   run::RunOptions options = command.options;
   KILN_ASSIGN_OR_RETURN(options.inputs.shapes, relax::ParseInputShapes(command.compile_options.import.input_shapes));
-  KILN_ASSIGN_OR_RETURN(run::Runner runner,
-                        run::Runner::Load(command.file, command.threads, command.entry, command.weights));
+  KILN_ASSIGN_OR_RETURN(run::Runner runner, run::Runner::Load(command.file, command.threads, command.entry,
+                                                              command.weights, command.device));
   return run::Run(runner, options);
 }
 

@@ -29,11 +29,11 @@ struct RunCommand {
   run::RunOptions options;
   std::string entry;    // If empty, the first.
   std::string weights;  // If empty, the artifact's own.
-  std::string device = "cpu";
+  run::Device device;
   int threads = 0;
   bool json = false;
 
-  bool interprets() const { return device == "interpreter"; }
+  bool interprets() const { return device.name == "interpreter"; }
 };
 
 struct InspectCommand {

@@ -142,6 +142,8 @@ std::string ToJson(const run::ArtifactInfo& artifact) {
        {"triple", metadata.triple},
        {"cpu_features", metadata.cpu_features},
        {"entries", List(metadata.entries, EntryJson)},
+       {"gpu",
+        artifact.gpu ? Json{{"kernels", artifact.gpu->kernels.size()}, {"images", artifact.GpuImages()}} : Json()},
        {"higher_levels", List(metadata.higher_levels, LevelJson)},
        {"separate_weight_bytes", metadata.separate_weights ? Json(metadata.separate_weights->bytes) : Json()}});
 }

@@ -151,6 +151,10 @@ std::string ToText(const run::ArtifactInfo& artifact) {
     }
   }
   if (metadata.separate_weights) rows.push_back({"separate weights", Size(metadata.separate_weights->bytes)});
+  if (artifact.gpu) {
+    rows.push_back({"GPU kernels", absl::StrCat(artifact.gpu->kernels.size())});
+    rows.push_back({"GPU images", Printable(absl::StrJoin(artifact.GpuImages(), " "))});
+  }
   std::string text = Table("Artifact", "ll", rows);
   for (const ffi::EntryInfo& entry : metadata.entries) {
     if (metadata.entries.size() > 1) absl::StrAppend(&text, "\nEntry ", Printable(entry.name), "\n");

@@ -55,12 +55,13 @@ absl::Status CheckUsage(const RunCommand& command) {
   KILN_RETURN_IF_ERROR(CheckTracePath(options.trace));
   if (command.interprets() && (options.measures() || command.has_code_options || command.threads > 0)) {
     return Error(
-        "--device interpreter takes none of --print-time, --profile, --trace, --threads, --target and --strict-math");
+        "--device interpreter takes none of --print-time, --profile, --trace, --threads, --target, --strict-math and "
+        "--mixed-precision");
   }
   if (!run::IsArtifact(command.file) && !command.weights.empty()) return Error("--weights is only for an artifact");
   if (!run::IsArtifact(command.file)) return driver::CheckOptions(command.compile_options);
   if (command.interprets()) return AlreadyCompiled(command.file, "--device interpreter");
-  if (command.has_code_options) return AlreadyCompiled(command.file, "--target and --strict-math");
+  if (command.has_code_options) return AlreadyCompiled(command.file, "--target, --strict-math and --mixed-precision");
   if (!command.compile_options.import.custom_ops.empty()) return AlreadyCompiled(command.file, "--custom-op");
   if (command.compile_options.import.chooses_outputs())
     return AlreadyCompiled(command.file, "--tap and --output-names");

@@ -15,7 +15,7 @@ kiln_library(
     pch = None,
     deps = [
         "//ffi",
-        "//runtime",
+        "//runtime:configured",
         "//runtime/cpu",
         "//runtime/os",
         "//third_party:dlpack",

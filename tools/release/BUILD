@@ -67,6 +67,7 @@ release(
         "//runtime:headers": "include/kiln",
         "//runtime:kiln_runtime": "lib",
         "//runtime:libkiln_runtime.so": "lib",
+        "//runtime:with_gpus/libkiln_runtime.so": "lib/gpu",
         "//runtime/js:kiln.mjs": "share/kiln",
         "//third_party:dlpack_header": "include/dlpack",
         "//tools/kiln_run:kiln-run": "bin",

@@ -70,6 +70,7 @@ kiln_library(
     srcs = [
         "artifact_info.cc",
         "convert.cc",
+        "device.cc",
         "fill.cc",
         "gather_inputs.cc",
         "input_sizes.cc",
@@ -84,6 +85,7 @@ kiln_library(
     hdrs = [
         "artifact_info.h",
         "convert.h",
+        "device.h",
         "fill.h",
         "gather_inputs.h",
         "run.h",
@@ -104,6 +106,7 @@ kiln_library(
         "//runtime/os",
         "//third_party:dlpack",
         "//third_party:json",
+        "//tools/emulator",
         "//tools/files",
         "//tools/formula",
     ],

@@ -11,6 +11,13 @@
 
 namespace kiln::run {
 
+std::vector<std::string> ArtifactInfo::GpuImages() const {
+  std::vector<std::string> names;
+  if (!gpu || gpu->modules.empty()) return names;
+  for (const ffi::DeviceImage& image : gpu->modules[0].images) names.push_back(image.architecture);
+  return names;
+}
+
 bool IsArtifact(const std::filesystem::path& path) {
   const ffi::Result<runtime::MappedFile> file = runtime::MappedFile::Open(path);
   return path.extension() == ".so" || (file.ok() && ffi::LooksLikeArtifact(file->bytes()));
@@ -32,7 +39,12 @@ absl::StatusOr<ArtifactInfo> ReadArtifactInfo(const std::filesystem::path& path)
     const auto weights = ffi::ParsePackAndWeights(*bundle->pack, *payload->metadata.separate_weights);
     if (!weights.ok()) return Error("cannot read ", path.string(), ": ", weights.error().message);
   }
-  return ArtifactInfo{std::move(payload->metadata), std::ssize(file->bytes()), bundle->pack.has_value()};
+  ArtifactInfo info = {std::move(payload->metadata), std::ssize(file->bytes()), bundle->pack.has_value()};
+  if (info.metadata.device_program.empty()) return info;
+  ffi::Result<ffi::DeviceProgram> program = ffi::DecodeDeviceProgram(info.metadata.device_program);
+  if (!program.ok()) return Error("cannot read ", path.string(), ": ", program.error().message);
+  info.gpu = std::move(*program);
+  return info;
 }
 
 absl::Status CheckPackIsIntact(const std::filesystem::path& path, const ffi::SeparateWeights& wanted) {

@@ -2,16 +2,24 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "ffi/device_program.h"
 #include "ffi/metadata.h"
 
 namespace kiln::run {
 
 struct ArtifactInfo {
+  // The architectures of its kernels, the best first.
+  std::vector<std::string> GpuImages() const;
+
   ffi::Metadata metadata;
   int64_t file_bytes;
   bool is_bundle;  // Then it holds its own separate weights.
+  std::optional<ffi::DeviceProgram> gpu;
 };
 
 // Whether the file is meant to be an artifact, sound or not, and so is not a model.

@@ -8,6 +8,7 @@
 #include "absl/log/check.h"
 #include "ffi/weights_pack.h"
 #include "ir/node/status.h"
+#include "tools/emulator/emulator.h"
 #include "tools/run/artifact_info.h"
 
 namespace kiln::run {
@@ -23,6 +24,22 @@ double MillisecondsSince(Clock::time_point start) {
 }
 
 absl::Status ToStatus(KilnStatus status) { return status == 0 ? absl::OkStatus() : Error(KilnLastError()); }
+
+absl::Status Prepare(const Device& device, const ArtifactInfo& artifact) {
+  const std::string& target = artifact.metadata.target;
+  const std::string kind = artifact.gpu ? target.substr(0, target.find(' ')) : "cpu";
+  if (device.name.empty() || device.name == kind) return absl::OkStatus();
+  if (artifact.gpu && device.is_emulator()) return emulator::Prepare(*artifact.gpu);
+  return Error("the model is compiled for ", kind, ", so it cannot run on --device ", device.name,
+               "; that takes --target ", device.UsualTarget());
+}
+
+std::string_view AdviceOnEmulating(const ArtifactInfo& artifact, const Device& device) {
+  if (!artifact.gpu || !emulator::CanRun(*artifact.gpu)) return "";
+  if (artifact.gpu->device == kDLMetal)
+    return "\nTo run it on the CPU, compile for \"metal -mtriple=native\" and pass --device emulator.";
+  return device.is_emulator() ? "" : "\nTo run it on the CPU, pass --device emulator.";
+}
 
 }  // namespace
 
@@ -43,16 +60,22 @@ Timing Summarize(std::vector<double> milliseconds) {
 }
 
 absl::StatusOr<Runner> Runner::Load(const std::filesystem::path& artifact, int threads, const std::string& entry,
-                                    const std::string& weights) {
+                                    const std::string& weights, const Device& device) {
   KILN_ASSIGN_OR_RETURN(ArtifactInfo info, ReadArtifactInfo(artifact));
   if (info.metadata.separate_weights && !(info.is_bundle && weights.empty())) {
     const std::string pack = weights.empty() ? ffi::DefaultPackPath(artifact.string()) : weights;
     KILN_RETURN_IF_ERROR(CheckPackIsIntact(pack, *info.metadata.separate_weights));
   }
+  KILN_RETURN_IF_ERROR(Prepare(device, info));
   KilnModel* model = nullptr;
-  const KilnModelOptions loading = {.size = sizeof(loading),
-                                    .weights_path = weights.empty() ? nullptr : weights.c_str()};
-  KILN_RETURN_IF_ERROR(ToStatus(KilnModelLoad(artifact.c_str(), &loading, &model)));
+  const KilnModelOptions loading = {
+      .size = sizeof(loading),
+      .weights_path = weights.empty() ? nullptr : weights.c_str(),
+      .device_index = device.index,
+      .find_driver_function = device.is_emulator() ? emulator::FindDriverFunction : nullptr};
+  if (const KilnStatus refusal = KilnModelLoad(artifact.c_str(), &loading, &model); refusal != 0) {
+    return Error(KilnLastError(), refusal == kKilnUnsupportedError ? AdviceOnEmulating(info, device) : "");
+  }
   const std::string target = KilnModelTarget(model);
   KilnSession* session = nullptr;
   const KilnSessionOptions options = {

@@ -12,6 +12,7 @@
 #include "absl/types/span.h"
 #include "ffi/metadata.h"
 #include "runtime/kiln_runtime.h"
+#include "tools/run/device.h"
 #include "tools/run/runtime_values.h"
 #include "tools/run/value.h"
 
@@ -51,7 +52,7 @@ class Runner {
  public:
   // With 0 `threads`, the runtime chooses. An empty `entry` is the first, and empty `weights` are the artifact's own.
   static absl::StatusOr<Runner> Load(const std::filesystem::path& artifact, int threads, const std::string& entry = "",
-                                     const std::string& weights = "");
+                                     const std::string& weights = "", const Device& device = {});
 
   const ffi::EntryInfo& entry() const { return entry_; }
   const std::string& target() const { return target_; }

@@ -7,25 +7,30 @@ SHIM_CPUS = [
     "x86_64",
 ]
 
+SHIMS = {shim + "_" + cpu: (shim, cpu) for shim in [
+    "shim",
+    "gpu_shim",
+] for cpu in SHIM_CPUS}
+
 [for_cpu(
-    name = cpu,
-    srcs = ["//runtime/shim"],
+    name = name,
+    srcs = ["//runtime/shim:" + shim],
     cpu = cpu,
-) for cpu in SHIM_CPUS]
+) for name, (shim, cpu) in SHIMS.items()]
 
 kiln_library(
     name = "embedded",
     srcs = ["embedded.cc"],
     hdrs = ["embedded.h"],
-    additional_compiler_inputs = SHIM_CPUS + ["//runtime/js:kiln.mjs"],
+    additional_compiler_inputs = SHIMS.keys() + ["//runtime/js:kiln.mjs"],
     copts = [
         "-Wno-c23-extensions",
         "--embed-dir=.",
         "-DKILN_LOADER='<$(location //runtime/js:kiln.mjs)>'",
-    ] + ["-DKILN_SHIM_%s='<$(location %s)>'" % (
-        cpu.upper(),
-        cpu,
-    ) for cpu in SHIM_CPUS],
+    ] + ["-DKILN_%s='<$(location %s)>'" % (
+        name.upper(),
+        name,
+    ) for name in SHIMS],
     pch = None,
     visibility = ["//:tools_users"],
 )

@@ -13,6 +13,12 @@ constexpr unsigned char kAArch64Shim[] = {
 constexpr unsigned char kX86Shim[] = {
 #embed KILN_SHIM_X86_64
 };
+constexpr unsigned char kAArch64GpuShim[] = {
+#embed KILN_GPU_SHIM_AARCH64
+};
+constexpr unsigned char kX86GpuShim[] = {
+#embed KILN_GPU_SHIM_X86_64
+};
 // NOLINTEND(bugprone-string-literal-with-embedded-nul)
 
 constexpr unsigned char kLoader[] = {
@@ -26,9 +32,10 @@ std::string_view View(const unsigned char (&bytes)[kSize]) {
 
 }  // namespace
 
-std::string_view ShimFor(std::string_view triple) {
-  if (triple == "x86_64-unknown-linux-gnu") return View(kX86Shim);
-  return triple == "aarch64-unknown-linux-gnu" ? View(kAArch64Shim) : std::string_view();
+std::string_view ShimFor(std::string_view triple, bool drives_gpu) {
+  if (triple == "x86_64-unknown-linux-gnu") return drives_gpu ? View(kX86GpuShim) : View(kX86Shim);
+  if (triple == "aarch64-unknown-linux-gnu") return drives_gpu ? View(kAArch64GpuShim) : View(kAArch64Shim);
+  return {};
 }
 
 std::string_view JavaScriptLoader() { return View(kLoader); }

@@ -6,7 +6,7 @@
 namespace kiln::driver {
 
 // The object file that defines `__tvm_ffi_main` (runtime/shim), or nothing if there is none for that triple.
-std::string_view ShimFor(std::string_view triple);
+std::string_view ShimFor(std::string_view triple, bool drives_gpu);
 
 // runtime/js/kiln.mjs
 std::string_view JavaScriptLoader();

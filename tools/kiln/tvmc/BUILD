@@ -14,6 +14,7 @@ kiln_library(
     visibility = ["//tools/kiln:__pkg__"],
     deps = [
         "//ir/node",
+        "//ir/target",
         "//tools/driver",
         "//tools/kiln:commands",
         "//tools/run",

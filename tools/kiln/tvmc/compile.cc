@@ -12,13 +12,12 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "ir/node/status.h"
+#include "ir/target/target.h"
 #include "tools/kiln/commands.h"
 #include "tools/kiln/tvmc/subcommands.h"
 
 namespace kiln::tvmc {
 namespace {
-
-constexpr std::string_view kLlvmOption = "--target-llvm-";
 
 std::vector<std::string> Items(const std::string& list) { return absl::StrSplit(list, ',', absl::SkipEmpty()); }
 
@@ -28,11 +27,14 @@ absl::StatusOr<std::string> TargetOf(const Arguments& arguments) {
     std::ifstream file(target);
     target.assign(std::istreambuf_iterator<char>(file), {});
   }
+  const absl::StatusOr<std::vector<TargetSpec>> specs = ParseTargets(target);
+  const std::string kind = specs.ok() ? specs->front().kind : "llvm";
   for (const auto& [name, value] : arguments.values) {
     if (!name.starts_with("--target-")) continue;
-    if (!name.starts_with(kLlvmOption)) return Error(name, " is for a kind of target that Kiln lacks");
+    const std::string prefix = absl::StrCat("--target-", kind, "-");
+    if (!name.starts_with(prefix)) return Error(name, " is not for the kind of this target, ", kind);
     if (target.find('{') != std::string::npos) return Error(name, " cannot add to a target in JSON");
-    absl::StrAppend(&target, " -", absl::StripPrefix(name, kLlvmOption), "=", value);
+    absl::StrAppend(&target, " -", absl::StripPrefix(name, prefix), "=", value);
   }
   return target;
 }
@@ -75,6 +77,7 @@ absl::StatusOr<std::string> Execute(const std::string& file, const Arguments& ar
   options.import.input_shapes = WithOpenSizes(arguments.Get("--input-shapes"));
   options.dump_code = Items(arguments.Get("--dump-code"));
   options.strict_math = arguments.Get("--opt-level") == "0";
+  options.mixed_precision = arguments.Has("--mixed-precision") ? "float16" : "";
   options.disabled_passes = KnownPasses(arguments.Get("--disabled-pass"));
   options.print_ir_before = KnownPasses(arguments.Get("--print-ir-before"));
   options.print_ir_after = KnownPasses(arguments.Get("--print-ir-after"));
@@ -90,7 +93,7 @@ Subcommand Compile() {
   constexpr std::string_view kOneExecutor = "Kiln has one executor and one runtime";
   constexpr std::string_view kLayouts = "Kiln chooses layouts itself";
   constexpr std::string_view kLinks = "Kiln links for every target itself";
-  constexpr std::string_view kPrecision = "convert the model's types before compiling it";
+  constexpr std::string_view kPrecision = "Kiln multiplies in float16 and adds in float32";
   constexpr std::string_view kPools = "Kiln plans one arena";
   return {"compile",
           {
@@ -118,7 +121,7 @@ Subcommand Compile() {
               {"--module-name", kText, kNeedless, "a bundle's symbols are private"},
               {"--dump-offloads", kText, kNeedless, "nothing is offloaded"},
               {"--tuning-records", kText, kNeedless, "TVM's records describe its own schedules"},
-              {"--mixed-precision", kNothing, kRefused, kPrecision},
+              {"--mixed-precision", kNothing},
               {"--mixed-precision-", kSeveral, kRefused, kPrecision},
               {"--workspace-pools", kText, kRefused, kPools},
               {"--workspace-pools-", kText, kRefused, kPools},

@@ -44,12 +44,12 @@ std::string TopArray(const run::Ranking& top) {
 }
 
 absl::StatusOr<std::string> Execute(const std::string& file, const Arguments& arguments) {
-  if (const std::string device = arguments.Get("--device", "cpu"); device != "cpu")
-    return Error("Kiln cannot run on ", device);
+  const std::string device = arguments.Get("--device", "cpu");
+  if (device == "micro") return Error("Kiln cannot run on ", device);
   if (!run::IsArtifact(file)) {
     KILN_RETURN_IF_ERROR(WithContext(run::ReadArtifactInfo(file).status(), "expected what `kiln tvmc compile` writes"));
   }
-  cli::RunCommand command = {.file = file};
+  cli::RunCommand command = {.file = file, .device = run::Device::Parse(device).value()};
   run::RunOptions& options = command.options;
   options.inputs.path = arguments.Get("--inputs");
   const std::string fill = arguments.Get("--fill-mode");

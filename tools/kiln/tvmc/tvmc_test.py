@@ -74,8 +74,14 @@ def test_takes_a_target_in_parts_or_from_a_file() -> None:
         ("compile graph.onnx -f zip", 2, "invalid choice: `zip`"),
         ("run module.tar --repeat x", 2, "expected a number"),
         ("compile absent.onnx", 4, "Error: "),
-        ("compile graph.onnx --target cuda", 4, "Error: target `cuda`"),
-        ("compile graph.onnx --mixed-precision", 4, "Error: --mixed-precision is not supported"),
+        ("compile graph.onnx --target hexagon", 4, "Error: target `hexagon`"),
+        ("compile graph.onnx --target cuda --target-cuda-arch sm_1", 4, "unknown architecture `sm_1`"),
+        ("compile graph.onnx --target-cuda-arch sm_80", 4, "is not for the kind of this target, llvm"),
+        (
+            "compile graph.onnx --mixed-precision-acc-type float16",
+            4,
+            "Error: --mixed-precision-acc-type is not supported",
+        ),
         ("run graph.onnx", 4, "Error: expected what `kiln tvmc compile` writes"),
     ],
 )

@@ -14,7 +14,7 @@ from typing import Any
 from kiln import _cache, _compiler, _sources, transform
 from kiln._files import StrPath
 from kiln._host import BackEnd, Functions, Host
-from kiln._model import Model, open_model
+from kiln._model import Model, Place, open_model
 from kiln._module import Module
 from kiln._progress import Progress
 from kiln._sources import Source
@@ -68,13 +68,14 @@ def _prepare(
     target: Target,
     input_shapes: InputShapes | None,
     strict_math: bool,
+    mixed_precision: str | None,
     pipeline: transform.Pass | None,
     back_ends: Sequence[BackEnd],
     custom_ops: Mapping[str, StrPath] | None,
 ) -> tuple[Source, list[str]]:
     """Does what needs Python, and gives what is left to the compiler."""
     shapes, custom = _shapes_option(input_shapes), _custom_options(custom_ops)
-    code = _compiler.code_options(target, strict_math)
+    code = _compiler.code_options(target, strict_math, mixed_precision)
     if not (pipeline is None or callable(pipeline) or isinstance(pipeline, str)):
         raise TypeError("`pipeline` is one pass: join several with kiln.transform.Sequential")
     if pipeline is None and not back_ends:
@@ -111,7 +112,9 @@ def compile(
     *,
     input_shapes: InputShapes | None = None,
     strict_math: bool = False,
+    mixed_precision: str | None = None,
     threads: int | None = None,
+    gpu: int = 0,
     pipeline: transform.Pass | None = None,
     back_ends: Sequence[BackEnd] = (),
     functions: Functions | None = None,
@@ -124,10 +127,12 @@ def compile(
     Args:
         model: The path of an ONNX file, a script or a `.pt2`; an `onnx.ModelProto` or its bytes; a `torch.export`
             program; or a Kiln module or function.
-        target: The default is this machine's CPU. A model for another can be saved, but not called.
+        target: The default is this machine's CPU. A model for what the machine lacks can be saved, but not called.
         input_shapes: Such as `{"image": [1, 3, 224, 224], "ids": ["n:1..64", 128]}`. None leaves an extent open.
         strict_math: Forgo the algebraic rewrites that change rounding.
+        mixed_precision: "float16" or "bfloat16", in which products then take their factors. They add in float32.
         threads: By default all models share one thread for each core.
+        gpu: Which one runs a model for a GPU.
         pipeline: Runs before Kiln's own passes, which then do whatever is left.
         back_ends: Outside back ends, which take the parts of the graph that they match.
         functions: What the model calls by name, besides those of `kiln.register_func`.
@@ -142,11 +147,13 @@ def compile(
     host = Host(functions or {}, back_ends)
     scripts = list((custom_ops or {}).values())
     with Progress("kiln.compile", progress) as display, tempfile.TemporaryDirectory(prefix="kiln-") as folder:
-        source, options = _prepare(model, target, input_shapes, strict_math, pipeline, back_ends, custom_ops)
+        source, options = _prepare(
+            model, target, input_shapes, strict_math, mixed_precision, pipeline, back_ends, custom_ops
+        )
         key = _key(source, options, scripts) if cache and _cache.is_enabled() else None
         if key and (cached := _cache.find(key)):
             with contextlib.suppress(ArtifactError, OSError):
-                return open_model(cached, host, threads, may_be_foreign=True)
+                return open_model(cached, host, Place(threads, gpu), may_be_foreign=True)
         artifact = Path(folder, "model.so")
         try:
             _run("compile", source, artifact, options, display)
@@ -154,7 +161,7 @@ def compile(
             if str(error).startswith("--output"):
                 raise CompileError(f"the target {target} has no `.so` to load: write it with kiln.export") from None
             raise
-        compiled = open_model(artifact, host, threads, may_be_foreign=True)
+        compiled = open_model(artifact, host, Place(threads, gpu), may_be_foreign=True)
         # A file may have changed since it was hashed.
         if key and (not isinstance(model, str | os.PathLike) or key == _key(source, options, scripts)):
             _cache.store(key, artifact)
@@ -168,6 +175,7 @@ def export(
     *,
     input_shapes: InputShapes | None = None,
     strict_math: bool = False,
+    mixed_precision: str | None = None,
     separate_weights: bool = False,
     pipeline: transform.Pass | None = None,
     back_ends: Sequence[BackEnd] = (),
@@ -179,5 +187,7 @@ def export(
     With `separate_weights`, those go to `PATH.weights`. The other options are those of `compile`.
     """
     with Progress("kiln.export", progress) as display:
-        source, options = _prepare(model, target, input_shapes, strict_math, pipeline, back_ends, custom_ops)
+        source, options = _prepare(
+            model, target, input_shapes, strict_math, mixed_precision, pipeline, back_ends, custom_ops
+        )
         _run("compile", source, Path(path), options + ["--separate-weights"] * separate_weights, display)

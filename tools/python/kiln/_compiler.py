@@ -29,9 +29,10 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name != "BUILD_WORKING_DIRECTORY"}
 
 
-def code_options(target: str | Mapping[str, Any], strict_math: bool) -> list[str]:
+def code_options(target: str | Mapping[str, Any], strict_math: bool, mixed_precision: str | None) -> list[str]:
     text = target if isinstance(target, str) else json.dumps(dict(target))
-    return [f"--target={text}", *(["--strict-math"] if strict_math else [])]
+    precision = [] if mixed_precision is None else [f"--mixed-precision={mixed_precision}"]
+    return [f"--target={text}", *(["--strict-math"] if strict_math else []), *precision]
 
 
 def run(

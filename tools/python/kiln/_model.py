@@ -47,13 +47,23 @@ def _value_info(fields: Any) -> ValueInfo:
     return ValueInfo(name, _KINDS[kind], item.dtype if item else dtype, item.shape if item else shape, in_place, item)
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where a model runs."""
+
+    threads: int | None
+    gpu: int
+
+    def __post_init__(self) -> None:
+        if self.threads is not None and self.threads < 1:
+            raise ValueError(f"threads must be at least 1, not {self.threads}")
+
+
 class _OpenArtifact:
     """Keeps the files open, so that they can be saved after the cache has dropped them."""
 
-    def __init__(self, path: StrPath, weights: StrPath | None, threads: int | None) -> None:
-        if threads is not None and threads < 1:
-            raise ValueError(f"threads must be at least 1, not {threads}")
-        self.threads = threads
+    def __init__(self, path: StrPath, weights: StrPath | None, place: Place) -> None:
+        self.place = place
         self.code = self._open(path)
         self.weights = None if weights is None else self._open(weights)
         self._name = os.fspath(path)
@@ -68,7 +78,7 @@ class _OpenArtifact:
         path = f"/proc/self/fd/{self.code}"
         weights = None if self.weights is None else f"/proc/self/fd/{self.weights}".encode()
         try:
-            return _native.Artifact.load(path.encode(), weights, self.threads or 0)
+            return _native.Artifact.load(path.encode(), weights, self.place.threads or 0, self.place.gpu)
         except Exception as error:
             raise type(error)(str(error).replace(path, self._name)) from None
 
@@ -132,7 +142,7 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         files = [self._artifact.code, self._artifact.weights]
         code, weights = [None if it is None else Path(f"/proc/self/fd/{it}").read_bytes() for it in files]
-        return _unpickle, (code, weights, self._artifact.threads, self._host, self._entry)
+        return _unpickle, (code, weights, self._artifact.place, self._host, self._entry)
 
     def __repr__(self) -> str:
         if "loaded" not in vars(self._artifact):
@@ -183,25 +193,25 @@ class Model:
         return f"the model takes ({', '.join(map(str, self.inputs))})"
 
 
-def _unpickle(code: bytes, weights: bytes | None, threads: int | None, host: Host, entry: str | None) -> Model:
+def _unpickle(code: bytes, weights: bytes | None, place: Place, host: Host, entry: str | None) -> Model:
     with tempfile.TemporaryDirectory(prefix="kiln-") as folder:
         Path(folder, "model").write_bytes(code)
         if weights is not None:
             Path(folder, "model.weights").write_bytes(weights)
-        return open_model(Path(folder, "model"), host, threads, entry=entry, may_be_foreign=True)
+        return open_model(Path(folder, "model"), host, place, entry=entry, may_be_foreign=True)
 
 
 def open_model(
     path: StrPath,
     host: Host,
-    threads: int | None,
+    place: Place,
     *,
     weights: StrPath | None = None,
     entry: str | None = None,
     may_be_foreign: bool = False,
 ) -> Model:
     """A model for another machine can be saved, and refuses everything else."""
-    artifact = _OpenArtifact(path, weights, threads)
+    artifact = _OpenArtifact(path, weights, place)
     try:
         _ = artifact.loaded
     except NotImplementedError:
@@ -212,7 +222,7 @@ def open_model(
         if weights is not None or not Path(path).is_file():
             raise
         beside = f"{os.fspath(path)}.weights"
-        return open_model(path, host, threads, weights=beside, entry=entry, may_be_foreign=may_be_foreign)
+        return open_model(path, host, place, weights=beside, entry=entry, may_be_foreign=may_be_foreign)
     return Model(artifact, host, entry)
 
 
@@ -220,6 +230,7 @@ def load(
     path: StrPath,
     *,
     threads: int | None = None,
+    gpu: int = 0,
     weights: StrPath | None = None,
     functions: Functions | None = None,
     back_ends: Sequence[BackEnd] = (),
@@ -229,8 +240,9 @@ def load(
     Args:
         path: A shared library or a `.tar`.
         threads: By default all models share one thread for each core.
+        gpu: Which one runs a model for a GPU.
         weights: A pack to use instead of the artifact's own separate weights.
         functions: What the model calls by name, besides those of `kiln.register_func`.
         back_ends: Those that it was compiled with.
     """
-    return open_model(path, Host(functions or {}, back_ends), threads, weights=weights)
+    return open_model(path, Host(functions or {}, back_ends), Place(threads, gpu), weights=weights)

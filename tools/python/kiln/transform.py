@@ -23,9 +23,11 @@ _options: ContextVar[tuple[str, ...]] = ContextVar("options", default=())
 
 
 @contextmanager
-def options(*, target: str | Mapping[str, Any] = "llvm", strict_math: bool = False) -> Iterator[None]:
+def options(
+    *, target: str | Mapping[str, Any] = "llvm", strict_math: bool = False, mixed_precision: str | None = None
+) -> Iterator[None]:
     """Sets what the built-in passes work for. `kiln.compile` does so for its pipeline."""
-    token = _options.set(tuple(_compiler.code_options(target, strict_math)))
+    token = _options.set(tuple(_compiler.code_options(target, strict_math, mixed_precision)))
     try:
         yield
     finally:

@@ -33,6 +33,19 @@ class Arguments {
   // That of the first tensor.
   const DLPackExchangeAPI* library() const { return library_; }
 
+  // The one on which a library is still computing its tensors on a GPU. Null stands for the default stream.
+  void* stream() const {
+    for (const BorrowedTensor& borrowed : tensors_) {
+      const DLDevice device = borrowed.tensor().device;
+      if (device.device_type == kDLCPU || borrowed.library() == nullptr) continue;
+      void* stream = nullptr;
+      if (borrowed.library()->current_work_stream(device.device_type, device.device_id, &stream) != 0)
+        throw nb::python_error();
+      return stream;
+    }
+    return nullptr;
+  }
+
  private:
   KilnAny AddTensor(nb::handle object, const char* name, const DLDataType* wanted) {
     const bool is_first = tensors_.empty();
@@ -148,9 +161,14 @@ nb::object Runner::Run(const nb::tuple& inputs, const nb::tuple& outputs, nb::ha
 
   Host host{host_function};
   KilnSessionSetHostCall(session.get(), Host::Call, &host);
+  void* const stream = arguments.stream();
   const KilnStatus status = WithoutGil([&] {
-    return KilnSessionRunValues(session.get(), given.data(), static_cast<int32_t>(given.size()), buffers.data(),
-                                static_cast<int32_t>(buffers.size()));
+    if (const KilnStatus refusal = stream != nullptr ? KilnSessionSetStream(session.get(), stream) : 0) return refusal;
+    const KilnStatus of_run = KilnSessionRunValues(session.get(), given.data(), static_cast<int32_t>(given.size()),
+                                                   buffers.data(), static_cast<int32_t>(buffers.size()));
+    // Leaving the stream waits for the run, whose arguments are only borrowed.
+    const KilnStatus of_wait = stream != nullptr ? KilnSessionSetStream(session.get(), nullptr) : 0;
+    return of_wait != 0 ? of_wait : of_run;
   });
   if (host.error) std::rethrow_exception(host.error);
   RaiseIfFailed(status);

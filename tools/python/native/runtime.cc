@@ -21,8 +21,9 @@ struct Artifact {
   std::shared_ptr<KilnThreadPool> pool;
 };
 
-Artifact Load(const nb::bytes& path, const std::optional<nb::bytes>& weights, int32_t threads) {
-  const KilnModelOptions options = {.size = sizeof options, .weights_path = weights ? weights->c_str() : nullptr};
+Artifact Load(const nb::bytes& path, const std::optional<nb::bytes>& weights, int32_t threads, int32_t gpu) {
+  const KilnModelOptions options = {
+      .size = sizeof options, .weights_path = weights ? weights->c_str() : nullptr, .device_index = gpu};
   KilnModel* model = nullptr;
   RaiseIfFailed(KilnModelLoad(path.c_str(), &options, &model));
   Artifact artifact{{model, KilnModelFree}};
@@ -66,7 +67,7 @@ nb::list DescribeEntries(const Artifact& artifact) {
 void BindRuntime(nb::module_& extension) {
   nb::class_<Runner>(extension, "Runner").def("run", &Runner::Run);
   nb::class_<Artifact>(extension, "Artifact")
-      .def_static("load", Load, nb::arg("path"), nb::arg("weights").none(), nb::arg("threads"))
+      .def_static("load", Load, nb::arg("path"), nb::arg("weights").none(), nb::arg("threads"), nb::arg("gpu"))
       .def("target", [](const Artifact& self) { return KilnModelTarget(self.model.get()); })
       .def("entries", DescribeEntries)
       .def("runner",
