@@ -1,11 +1,12 @@
-load("//codegen:back_ends.bzl", "ARCHITECTURES", "LIBRARY_FORMATS")
+load("//codegen:back_ends.bzl", "ARCHITECTURES", "GPUS", "LIBRARY_FORMATS")
 load("//third_party/bazel:rules.bzl", "kiln_py_test")
 load(":whole_library.bzl", "whole_library")
 
 BACK_ENDS = (
     {"architecture_" + name: "//codegen/llvm/architectures:" + name for name in ARCHITECTURES} |
     {"format_" + name: "//codegen/link:" + name for name in LIBRARY_FORMATS} |
-    {"runtime_cpu": "//runtime/cpu"}
+    {"codegen_" + name: "//codegen/" + name for name in GPUS} |
+    {"runtime_" + name: "//runtime/" + name for name in ["cpu"] + GPUS if name != "rocm"}
 )
 
 [whole_library(

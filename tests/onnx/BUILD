@@ -5,6 +5,7 @@ exports_files(
         "cases.py",
         "harness.py",
         "known_refusals.txt",
+        "run_case.py",
     ],
     visibility = ["//tests:__subpackages__"],
 )
@@ -49,6 +50,7 @@ PARTS = 4
         "cases.py",
         "conformance_test.py",
         "harness.py",
+        "run_case.py",
     ],
     data = [
         "known_refusals.txt",

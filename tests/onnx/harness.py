@@ -1,7 +1,8 @@
 """Compiles small models with `kiln` and holds their results against ONNX Runtime's."""
 
+import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -25,12 +26,24 @@ class UnsupportedError(RefusedError):
     """`kiln compile` declined, on purpose, something that ONNX allows."""
 
 
-def kiln(*words: object) -> None:
-    done = subprocess.run([KILN, *map(str, words)], capture_output=True, text=True, errors="replace", timeout=300)
+def kiln(*words: object, environment: Mapping[str, str] | None = None) -> str:
+    done = subprocess.run(
+        [KILN, *map(str, words)],
+        env={**os.environ, **(environment or {})},
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=900,
+    )
     if done.returncode == 1 and done.stderr.startswith("error:"):
         is_deliberate = words[0] == "compile" and done.stderr.splitlines()[-1].startswith(LIMIT_NOTE)
         raise (UnsupportedError if is_deliberate else RefusedError)(done.stderr.strip())
     assert done.returncode == 0, f"kiln {words[0]} exits with {done.returncode}: {done.stderr}"
+    return done.stdout
+
+
+def run_here(*words: object) -> None:
+    kiln("run", *words)
 
 
 def floats(*shape: int, scale: float = 1) -> np.ndarray:
@@ -54,19 +67,22 @@ class Compiled:
         target: str = "llvm",
         input_shapes: str = "",
         opset: int = 19,
+        flags: Sequence[str] = (),
+        run: Callable[..., None] = run_here,
     ) -> None:
         self.folder = folder
+        self._run = run
         others = "".join(f', "{domain}": 1' for domain in ["ai.onnx.preview", "com.microsoft"] if domain in graph)
         self.model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": {opset}{others}]> {graph}')
         for name, value in (weights or {}).items():
             self.model.graph.initializer.append(onnx.numpy_helper.from_array(value, name))
         onnx.save(self.model, folder / "model.onnx")
         shapes = ["--input-shapes", input_shapes] if input_shapes else []
-        kiln("compile", folder / "model.onnx", "--target", target, "-o", folder / "model.so", *shapes)
+        kiln("compile", folder / "model.onnx", "--target", target, "-o", folder / "model.so", *shapes, *flags)
 
     def run(self, **inputs: np.ndarray) -> Sequence[np.ndarray]:
         np.savez(self.folder / "in.npz", allow_pickle=False, **inputs)
-        kiln("run", self.folder / "model.so", "--inputs", self.folder / "in.npz", "--outputs", self.folder / "out.npz")
+        self._run(self.folder / "model.so", "--inputs", self.folder / "in.npz", "--outputs", self.folder / "out.npz")
         with np.load(self.folder / "out.npz") as outputs:
             return [outputs[output.name] for output in self.model.graph.output]
 

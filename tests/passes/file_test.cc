@@ -31,9 +31,9 @@ constexpr double kRounding = 1e-5;
 #define ASSERT_OK(status) ASSERT_TRUE((status).ok()) << (status).message()
 
 // Without the stages.
-std::set<std::string> PassNames() {
+std::set<std::string> PassNames(const driver::CompileOptions& compile) {
   std::set<std::string> names;
-  for (const std::string_view line : absl::StrSplit(driver::ListPasses({}).value(), '\n')) {
+  for (const std::string_view line : absl::StrSplit(driver::ListPasses({.compile = compile}).value(), '\n')) {
     if (line.starts_with("  ")) names.emplace(line.substr(2));
   }
   return names;
@@ -66,21 +66,23 @@ void CheckEveryPassOn(const fs::path& path) {
   if (file->must_fail) return;
   for (const absl::StatusOr<Module>& half : {file->ParseInput(), file->ParseExpected()}) {
     ASSERT_OK(half.status());
-    for (const std::string& pass : PassNames()) {
+    for (const std::string& pass : PassNames(file->options.compile)) {
       SCOPED_TRACE(pass);
       const absl::StatusOr<Module> after =
           driver::TransformModule(*half, {.passes = {pass}, .compile = file->options.compile}, "");
       if (absl::IsInvalidArgument(after.status()) && absl::StrContains(after.status().message(), "` must come "))
         continue;
       ASSERT_OK(after.status());
-      const absl::Status same = CheckSameResults(*half, *after, file->sizes.back(), kRounding);
+      const absl::Status same =
+          CheckSameResults(*half, *after, file->sizes.back(), std::max(kRounding, file->tolerance));
       ASSERT_OK(same);
     }
   }
 }
 
 void CheckEveryPassHasAFile(const fs::path& folder) {
-  std::set<std::string> untested = PassNames();
+  std::set<std::string> untested = PassNames({});
+  untested.merge(PassNames({.target = "cuda", .mixed_precision = "float16"}));
   for (const fs::path& path : FindTestFiles(folder)) {
     const absl::StatusOr<TestFile> file = TestFile::Read(path);
     if (!file.ok() || file->must_fail) continue;

@@ -39,6 +39,8 @@ absl::Status ReadSetting(std::string_view line, TestFile& file) {
     file.options.passes = SplitList(line);
   } else if (absl::ConsumePrefix(&line, "# target: ")) {
     file.options.compile.target = line;
+  } else if (absl::ConsumePrefix(&line, "# mixed precision: ")) {
+    file.options.compile.mixed_precision = line;
   } else if (absl::ConsumePrefix(&line, "# tolerance:")) {
     if (!absl::SimpleAtod(line, &file.tolerance)) return Error("the tolerance is not a number");
   } else if (absl::ConsumePrefix(&line, "# sizes:")) {

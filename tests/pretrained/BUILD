@@ -9,7 +9,10 @@ load("//third_party/bazel:rules.bzl", "kiln_py_test")
         model + "_test.py",
     ],
     args = ["--capture=no"],  # The log shows the errors that were measured.
-    data = ["//tools/kiln"],
+    data = [
+        "//tests/gpu:gpus",
+        "//tools/kiln",
+    ],
     env = {
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "ORT_DISABLE_TELEMETRY": "1",

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tokenizers
 
+from tests.gpu.gpus import GPUS
 from tests.pretrained.artifact import Artifact
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
@@ -60,3 +61,8 @@ def test_a_paraphrase_is_the_nearest_sentence(encoder: Artifact, tokenizer: toke
     embeddings = (states * inputs["attention_mask"][..., None]).sum(axis=1)
     embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
     assert np.argsort(-embeddings @ embeddings[0])[:2].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("kind", GPUS)
+def test_a_gpu_matches_the_cpu(encoder: Artifact, tokenizer: tokenizers.Tokenizer, kind: str) -> None:
+    encoder.compare_with_cpu(GPUS[kind], tokenize(tokenizer, SENTENCES[1:4], 23), OUTPUT)
