@@ -49,12 +49,14 @@ filegroup(
         "//tools/kiln",
     ],
     env = {"KILN_TEST_STRIDE": stride},
+    shard_count = shards,
     tags = tags,
-) for name, stride, timeout, tags in [
-    ("conformance_sample_test", "61", "long", []),
+) for name, stride, shards, timeout, tags in [
+    ("conformance_sample_test", "61", None, "long", []),
     (
         "conformance_test",
         "1",
+        10,
         "eternal",
         ["long_suite"],
     ),

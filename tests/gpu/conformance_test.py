@@ -20,6 +20,10 @@ STRIDE = int(os.environ["KILN_TEST_STRIDE"])
 PASSED_BY_CPU = [name for name in CASES if name not in REFUSALS]
 TRIALS = [(kind, name) for first, kind in enumerate(GPUS) for name in PASSED_BY_CPU[7 * first % STRIDE :: STRIDE]]
 
+if "TEST_TOTAL_SHARDS" in os.environ:
+    Path(os.environ["TEST_SHARD_STATUS_FILE"]).touch()  # Tells Bazel that the shards differ.
+    TRIALS = TRIALS[int(os.environ["TEST_SHARD_INDEX"]) :: int(os.environ["TEST_TOTAL_SHARDS"])]
+
 # Whatever their types are, these compute in float64.
 THROUGH_FLOAT64 = re.compile(r"test_(dft|stft|det|range|melweight|\w+window|cast_e8m0|pow_types_int|resize.*_not_)")
 
