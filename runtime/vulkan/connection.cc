@@ -60,6 +60,7 @@ ffi::Result<VkPhysicalDevice> Connection::Find(const DriverChoice& driver) {
 }
 
 ffi::MaybeError Connection::Connect(VkPhysicalDevice physical, const ffi::DeviceProgram& program) {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the driver fills it.
   VkPhysicalDeviceVulkan12Properties of_1_2 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
   VkPhysicalDeviceVulkan11Properties of_1_1 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES, &of_1_2};
   VkPhysicalDeviceProperties2 properties = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &of_1_1};

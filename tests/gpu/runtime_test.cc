@@ -43,6 +43,12 @@ std::vector<float> Matrix(int seed) {
   return values;
 }
 
+std::vector<float> MatrixAt(const void* address) {
+  std::vector<float> values(kBytes / sizeof(float));
+  std::memcpy(values.data(), address, kBytes);
+  return values;
+}
+
 std::vector<float> FourthPower(const std::vector<float>& x) {
   std::vector<float> power = x;
   for (int round = 0; round < 3; ++round) {
@@ -153,7 +159,7 @@ TEST(Cuda, TensorsOnTheGpuRunOnTheCallersStreamWithoutAWait) {
     const std::vector<float> values = Matrix(input == x ? 1 : 2);
     std::memcpy(input, values.data(), kBytes);
     ASSERT_EQ(model.Run(input, y, {kDLCUDA, 0}), 0) << KilnLastError();
-    EXPECT_EQ(std::memcmp(y, FourthPower(values).data(), kBytes), 0);
+    EXPECT_EQ(MatrixAt(y), FourthPower(values));
   }
   EXPECT_EQ(CudaActivity::Get().last_stream, per_thread_stream);
   EXPECT_EQ(CudaActivity::Get().waits, waits);
@@ -184,7 +190,7 @@ TEST(Cuda, TheCallerCanCaptureARunInItsOwnGraph) {
   CallDriver("cuGraphLaunch", graph, stream);
   CallDriver("cuCtxPopCurrent_v2", &context);
 
-  EXPECT_EQ(std::memcmp(y, FourthPower(Matrix(1)).data(), kBytes), 0);
+  EXPECT_EQ(MatrixAt(y), FourthPower(Matrix(1)));
 }
 
 // The emulator aborts on any use of a handle from before the reset.

@@ -23,8 +23,8 @@ constexpr int64_t kMostLocalBytes = int64_t{64} * 1024;
 
 class Checker {
  public:
-  Checker(const Stmt& launch, const GpuModel& gpu, arith::Analyzer analyzer)
-      : gpu_(gpu), shape_(BlockShape::Of(launch)), cooperates_(Cooperates(launch)), analyzer_(std::move(analyzer)) {
+  Checker(const Stmt& launch, const GpuModel& gpu, const arith::Analyzer& analyzer)
+      : gpu_(gpu), shape_(BlockShape::Of(launch)), cooperates_(Cooperates(launch)), analyzer_(analyzer) {
     Require(shape_.threads() <= gpu.max_threads, "a block has ", shape_.threads(), " threads, but the target allows ",
             gpu.max_threads);
     Check(launch, {});

@@ -9,8 +9,8 @@
 
 namespace kiln::emulator {
 
-void* FindCudaFunction(std::string_view name);  // HIP's too.
-void* FindCudaLibraryFunction(std::string_view name);
+void* FindCudaFunction(std::string_view wanted);  // HIP's too.
+void* FindCudaLibraryFunction(std::string_view wanted);
 void* FindMetalFunction(std::string_view name);
 
 // Does `work` at once, or adds it to the graph that the CUDA stream is capturing. Gives a CUresult.

@@ -144,7 +144,8 @@ struct Commands : Instance<Commands> {
         {"setBytes:length:atIndex:",
          Method([](Commands* self, Selector, const uint64_t* words, size_t bytes, size_t index) {
            CHECK(index == 0 && bytes > 0 && bytes <= kMostInlineBytes);
-           self->next.words.assign(words, words + bytes / sizeof(uint64_t));
+           const size_t count = bytes / sizeof(uint64_t);
+           self->next.words.assign(words, words + count);
          })},
         {"setThreadgroupMemoryLength:atIndex:", Method([](Commands* self, Selector, size_t bytes, size_t index) {
            CHECK(index == 0 && bytes % 16 == 0);
