@@ -13,14 +13,14 @@
 #include "runtime/gpu/device.h"
 #include "runtime/gpu/driver.h"
 
-#define KILN_OPENCL_FUNCTIONS(F)                                                                                    \
-  F(clGetPlatformIDs)                                                                                               \
-  F(clGetDeviceIDs)                                                                                                 \
-  F(clGetDeviceInfo) F(clCreateContext) F(clReleaseContext) F(clCreateCommandQueueWithProperties)                   \
-      F(clReleaseCommandQueue) F(clCreateProgramWithSource) F(clBuildProgram) F(clGetProgramBuildInfo)              \
-          F(clReleaseProgram) F(clCreateKernel) F(clReleaseKernel) F(clSVMAlloc) F(clSVMFree) F(clEnqueueSVMMemcpy) \
-              F(clSetKernelArg) F(clSetKernelArgSVMPointer) F(clSetKernelExecInfo) F(clEnqueueNDRangeKernel)        \
-                  F(clFinish)
+// clang-format off
+#define KILN_OPENCL_FUNCTIONS(F) \
+  F(clGetPlatformIDs) F(clGetDeviceIDs) F(clGetDeviceInfo) F(clCreateContext) F(clReleaseContext) \
+  F(clCreateCommandQueueWithProperties) F(clReleaseCommandQueue) F(clCreateProgramWithSource) F(clBuildProgram) \
+  F(clGetProgramBuildInfo) F(clReleaseProgram) F(clCreateKernel) F(clReleaseKernel) F(clSVMAlloc) F(clSVMFree) \
+  F(clEnqueueSVMMemcpy) F(clSetKernelArg) F(clSetKernelArgSVMPointer) F(clSetKernelExecInfo) \
+  F(clEnqueueNDRangeKernel) F(clFinish)
+// clang-format on
 
 namespace kiln::runtime {
 namespace {

@@ -10,19 +10,18 @@
 #include "ffi/error.h"
 #include "runtime/core/accelerator.h"
 
-#define KILN_VULKAN_FUNCTIONS(F)                                                                                      \
-  F(vkCreateInstance)                                                                                                 \
-  F(vkDestroyInstance)                                                                                                \
-  F(vkEnumeratePhysicalDevices)                                                                                       \
-  F(vkGetPhysicalDeviceProperties2) F(vkGetPhysicalDeviceFeatures2) F(vkGetPhysicalDeviceQueueFamilyProperties)       \
-      F(vkGetPhysicalDeviceMemoryProperties) F(vkCreateDevice) F(vkDestroyDevice) F(vkGetDeviceQueue)                 \
-          F(vkCreateBuffer) F(vkDestroyBuffer) F(vkGetBufferMemoryRequirements) F(vkAllocateMemory) F(vkFreeMemory)   \
-              F(vkBindBufferMemory) F(vkMapMemory) F(vkGetBufferDeviceAddress) F(vkCreateShaderModule)                \
-                  F(vkDestroyShaderModule) F(vkCreatePipelineLayout) F(vkDestroyPipelineLayout)                       \
-                      F(vkCreateComputePipelines) F(vkDestroyPipeline) F(vkCreateCommandPool) F(vkDestroyCommandPool) \
-                          F(vkAllocateCommandBuffers) F(vkBeginCommandBuffer) F(vkEndCommandBuffer)                   \
-                              F(vkCmdBindPipeline) F(vkCmdPushConstants) F(vkCmdDispatch) F(vkCmdPipelineBarrier)     \
-                                  F(vkCmdCopyBuffer) F(vkQueueSubmit) F(vkQueueWaitIdle)
+// clang-format off
+#define KILN_VULKAN_FUNCTIONS(F) \
+  F(vkCreateInstance) F(vkDestroyInstance) F(vkEnumeratePhysicalDevices) F(vkGetPhysicalDeviceProperties2) \
+  F(vkGetPhysicalDeviceFeatures2) F(vkGetPhysicalDeviceQueueFamilyProperties) F(vkGetPhysicalDeviceMemoryProperties) \
+  F(vkCreateDevice) F(vkDestroyDevice) F(vkGetDeviceQueue) F(vkCreateBuffer) F(vkDestroyBuffer) \
+  F(vkGetBufferMemoryRequirements) F(vkAllocateMemory) F(vkFreeMemory) F(vkBindBufferMemory) F(vkMapMemory) \
+  F(vkGetBufferDeviceAddress) F(vkCreateShaderModule) F(vkDestroyShaderModule) F(vkCreatePipelineLayout) \
+  F(vkDestroyPipelineLayout) F(vkCreateComputePipelines) F(vkDestroyPipeline) F(vkCreateCommandPool) \
+  F(vkDestroyCommandPool) F(vkAllocateCommandBuffers) F(vkBeginCommandBuffer) F(vkEndCommandBuffer) \
+  F(vkCmdBindPipeline) F(vkCmdPushConstants) F(vkCmdDispatch) F(vkCmdPipelineBarrier) F(vkCmdCopyBuffer) \
+  F(vkQueueSubmit) F(vkQueueWaitIdle)
+// clang-format on
 
 namespace kiln::runtime::vulkan {
 

@@ -25,7 +25,9 @@ if "TEST_TOTAL_SHARDS" in os.environ:
     TRIALS = TRIALS[int(os.environ["TEST_SHARD_INDEX"]) :: int(os.environ["TEST_TOTAL_SHARDS"])]
 
 # Whatever their types are, these compute in float64.
-THROUGH_FLOAT64 = re.compile(r"test_(dft|stft|det|range|melweight|\w+window|cast_e8m0|pow_types_int|resize.*_not_)")
+THROUGH_FLOAT64 = re.compile(
+    r"test_(dft|stft|det|range|melweight|\w+window|cast_e8m0|pow_types_int|resize.*(_not_|_crop_))"
+)
 
 
 def needs_float64(name: str) -> bool:

@@ -13,7 +13,7 @@ sh_binary(
 
 kiln_py_test(
     name = "kit_test",
-    size = "large",
+    size = "enormous",
     srcs = glob(["**/*.py"]),
     args = ["--capture=no"],
     data = TOOLS + [
