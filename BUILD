@@ -71,6 +71,12 @@ package_group(
 )
 
 package_group(
+    name = "rpc_users",
+    includes = [":tools_users"],
+    packages = ["//rpc/..."],
+)
+
+package_group(
     name = "tools_users",
     packages = [
         "//examples/onednn/compiler",

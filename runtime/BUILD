@@ -8,15 +8,29 @@ exports_files(
 )
 
 kiln_library(
-    name = "api",
+    name = "entry_infos",
     srcs = [
         "entry_infos.cc",
-        "entry_infos.h",
+        "kiln_runtime.h",
+    ],
+    hdrs = ["entry_infos.h"],
+    pch = None,
+    visibility = ["//:runtime_users"],
+    deps = [
+        "//ffi",
+        "//third_party:dlpack",
+    ],
+)
+
+kiln_library(
+    name = "api",
+    srcs = [
         "kiln_runtime.cc",
         "kiln_runtime.h",
     ],
     pch = None,
     deps = [
+        ":entry_infos",
         "//ffi",
         "//runtime/core:model",
         "//runtime/core:session",

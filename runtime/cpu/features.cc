@@ -209,6 +209,17 @@ std::string Missing(const std::vector<std::string>& features) {
 
 }  // namespace
 
+std::string_view Architecture() { return kArchitecture; }
+
+std::vector<std::string> OptionalFeatures() {
+  const Cpu cpu;
+  std::vector<std::string> names;
+  for (const Feature& feature : kFeatures) {
+    if (cpu.Has(feature)) names.emplace_back(feature.name);
+  }
+  return names;
+}
+
 ffi::Result<size_t> ChooseLevel(const ffi::Metadata& metadata) {
   if (metadata.context_functions > kKilnContextFunctions) {
     return ffi::Error{kKilnUnsupportedError,

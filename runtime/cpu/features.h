@@ -1,11 +1,20 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "ffi/error.h"
 #include "ffi/metadata.h"
 
 namespace kiln::runtime {
+
+// As a triple starts: "x86_64", "aarch64" or "riscv64".
+std::string_view Architecture();
+
+// What this CPU has that not all of its architecture do, by LLVM's names.
+std::vector<std::string> OptionalFeatures();
 
 // The highest level of an artifact that runs here: 0 for its own entries, or 1 for the first of its higher levels.
 //

@@ -86,3 +86,16 @@ kiln_test(
         "//tools/run:tensor_files",
     ],
 )
+
+kiln_binary(
+    name = "frame_fuzzer",
+    testonly = True,
+    srcs = ["frame_fuzzer.cc"],
+    pch = None,
+    deps = [
+        "//ffi",
+        "//rpc/values",
+        "//rpc/wire",
+        "//third_party:libfuzzer",
+    ],
+)

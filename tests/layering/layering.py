@@ -20,8 +20,8 @@ MAY_USE = {
 }
 NOT_LAYERS = {"", "docs", "examples", "tests", "third_party"}
 
-# An application that only runs models links these layers, and must get none of these libraries with them.
-LEAN_LAYERS = {"ffi", "runtime"}
+# An application or a server that only runs models links these layers, and must get none of these libraries with them.
+LEAN_LAYERS = {"ffi", "runtime", "rpc"}
 HEAVY_LIBRARIES = {f"@toolchain//:{name}" for name in ["absl", "lld", "llvm", "onnx", "protobuf"]}
 
 

@@ -27,5 +27,5 @@ def test_the_manual_names_all_that_is_public():
     import kiln
 
     words = set(re.findall(r"\w+", MANUAL.read_text()))
-    modules = [kiln, kiln.nn, kiln.relax, kiln.relax.pattern, kiln.te, kiln.transform]
+    modules = [kiln, kiln.nn, kiln.relax, kiln.relax.pattern, kiln.rpc, kiln.te, kiln.transform]
     assert [name for module in modules for name in module.__all__ if name not in words] == []

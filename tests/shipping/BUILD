@@ -14,6 +14,17 @@ MACHINES = [
     "@qemu//:programs",
 ]
 
+exports_files(
+    ["models.py"],
+    visibility = ["//tests:__subpackages__"],
+)
+
+sh_library(
+    name = "machines",
+    data = ["machines.py"] + MACHINES,
+    visibility = ["//tests:__subpackages__"],
+)
+
 SUPPORT = [
     "machines.py",
     "models.py",

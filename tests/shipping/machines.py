@@ -34,14 +34,16 @@ class Emulated:
     suffix = ".so"
     printed = ""
 
-    def run(self, artifact: pathlib.Path, inputs: Arrays) -> list[np.ndarray]:
+    def command(self, program: str) -> list[object]:
         glibc = ROOT / f"external/toolchain/{self.architecture}-conda-linux-gnu/sysroot/lib64"
-        folder = "kiln_run" if self.architecture == "x86_64" else f"release/{self.architecture}"
+        folder = program.replace("-", "_") if self.architecture == "x86_64" else f"release/{self.architecture}"
+        emulator = [ROOT / f"external/qemu/bin/qemu-{self.architecture}", "-cpu", self.cpu]
+        return [*emulator, next(glibc.glob("ld-linux*")), "--library-path", glibc, ROOT / "tools" / folder / program]
+
+    def run(self, artifact: pathlib.Path, inputs: Arrays) -> list[np.ndarray]:
         files = artifact.with_name("in.npz"), artifact.with_name("out.npz")
         np.savez(files[0], **inputs)
-        emulator = [ROOT / f"external/qemu/bin/qemu-{self.architecture}", "-cpu", self.cpu]
-        program = [next(glibc.glob("ld-linux*")), "--library-path", glibc, ROOT / "tools" / folder / "kiln-run"]
-        self.printed = call(*emulator, *program, artifact, "--threads", 2, "-i", files[0], "-o", files[1])
+        self.printed = call(*self.command("kiln-run"), artifact, "--threads", 2, "-i", files[0], "-o", files[1])
         with np.load(files[1]) as outputs:
             return list(outputs.values())
 

@@ -65,7 +65,7 @@ absl::StatusOr<Data> Trial::CompileAndRun(const driver::CompileOptions& options,
   KILN_ASSIGN_OR_RETURN(run::Runner runner, run::Runner::Load(artifact, threads, "", "", device));
   std::vector<run::Value> arguments;
   for (const relax::Datum& input : inputs) arguments.push_back(run::ToValue(input));
-  runner.SetInputs(arguments);
+  KILN_RETURN_IF_ERROR(runner.SetInputs(arguments));
   KILN_RETURN_IF_ERROR(runner.Run());
   KILN_ASSIGN_OR_RETURN(const std::vector<run::Value> views, runner.Outputs());
   Data results;

@@ -29,6 +29,9 @@ kiln_library(
         "//relax/frontend:custom_op",
         "//relax/frontend:import_options",
         "//relax/frontend:input_shapes",
+        "//rpc/client",
+        "//rpc/client:destination",
+        "//rpc/client:machine_target",
         "//runtime",
         "//third_party:json",
         "//tools/compare",
@@ -54,6 +57,7 @@ kiln_library(
     deps = [
         ":commands",
         "//relax/frontend:import_options",
+        "//rpc/client:destination",
         "//third_party:cli11",
         "//tools/run",
     ],

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "relax/frontend/import_options.h"
+#include "rpc/client/destination.h"
 #include "tools/kiln/completion.h"
 #include "tools/kiln/version.h"
 
@@ -112,6 +113,22 @@ void AddDevice(CLI::App& app, run::Device& device, driver::CompileOptions& optio
       ->option_text("cpu|cuda|metal|opencl|rocm|vulkan|emulator" + others);
 }
 
+void AddRemote(CLI::App& app, rpc::Destination& remote) {
+  const auto filled = [](const std::string& text) { return text.empty() ? "it needs a value" : ""; };
+  CLI::Option* address = app.add_option("--rpc", remote.address, "Run where `kiln-rpc serve` listens");
+  CLI::Option* command = app.add_option_function<std::string>(
+      "--rpc-command", [&remote](const std::string& text) { remote.command = {"/bin/sh", "-c", text}; },
+      R"(Or through a shell command, as in "ssh board kiln-rpc serve --stdio")");
+  CLI::Option* tracker = app.add_option("--rpc-tracker", remote.tracker, "Or on a device that this tracker lends");
+  address->check(filled)->excludes(command, tracker)->option_text("HOST:PORT");
+  command->check(filled)->excludes(tracker)->option_text("COMMAND");
+  tracker->check(filled)->option_text("HOST:PORT");
+  app.add_option("--rpc-key", remote.key, "Which of the tracker's devices")->option_text("NAME");
+  app.add_option("--rpc-secret-file", remote.secret_file, "The default is KILN_RPC_SECRET_FILE")->option_text("FILE");
+  app.add_option("--rpc-wait", remote.wait_seconds, "How long to wait behind other clients; by default, for ever")
+      ->option_text("SECONDS");
+}
+
 void AddRun(CLI::App& parent, RunCommand& command, Command& chosen) {
   CLI::App& app = *parent.add_subcommand("run", "Run an artifact, or compile a model and run it");
   run::RunOptions& options = command.options;
@@ -121,6 +138,7 @@ void AddRun(CLI::App& parent, RunCommand& command, Command& chosen) {
   app.add_option("--entry", command.entry, "The entry to run; the default is the first")->type_name("NAME");
   app.add_option("--weights", command.weights, "A pack to use instead of the artifact's own")->type_name("PATH");
   AddDevice(app, command.device, command.compile_options, "|interpreter");
+  AddRemote(app, command.remote);
   AddCount(app, "--threads", command.threads, "The default is one for each available physical core", kMaxThreads);
   AddCount(app, "--print-top", options.top, "Print the N largest values of the first output");
   app.add_flag("--print-time", options.time, "Time whole inferences, after a warm-up");
@@ -137,6 +155,7 @@ void AddRun(CLI::App& parent, RunCommand& command, Command& chosen) {
       throw CLI::ValidationError("--repeat and --number need --print-time or --profile");
     }
     for (const CLI::Option* option : code_options) command.has_code_options |= !option->empty();
+    command.has_target = app.count("--target") > 0;
     chosen = command;
   });
 }

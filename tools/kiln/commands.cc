@@ -1,10 +1,17 @@
 #include "tools/kiln/commands.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
 #include <iostream>
+#include <memory>
 
 #include "ir/node/status.h"
 #include "relax/frontend/input_shapes.h"
+#include "rpc/client/machine_target.h"
+#include "rpc/client/session.h"
 #include "tools/files/temporary_folder.h"
 #include "tools/kiln/interpret.h"
 #include "tools/kiln/report.h"
@@ -13,12 +20,43 @@
 namespace kiln::cli {
 namespace {
 
+using Remote = std::shared_ptr<rpc::Session>;
+
+// A queue may be long, so the commonest mistake is not left until after it.
+absl::Status CheckFilesExist(const RunCommand& command) {
+  for (const std::string& path : {command.file, command.options.inputs.path, command.weights}) {
+    if (!path.empty() && access(path.c_str(), R_OK) != 0) return Error("cannot read ", path, ": ", std::strerror(errno));
+  }
+  return absl::OkStatus();
+}
+
+// Null for this machine.
+absl::StatusOr<Remote> Reach(const rpc::Destination& destination) {
+  if (!destination.is_given()) return Remote();
+  const auto tell = [] {
+    // Elsewhere, an error must be the first line.
+    if (isatty(STDERR_FILENO) != 0) std::cerr << "note: waiting behind other clients\n";
+  };
+  return run::ToStatusOr(rpc::Session::Open(destination, {.on_queued = tell}));
+}
+
 // The artifact stays mapped after its file is gone.
 absl::StatusOr<run::Runner> CompileAndLoad(const RunCommand& command) {
+  driver::CompileOptions options = command.compile_options;
+  // A device is held while compiling only if that depends on what it is.
+  const bool follows_device = command.remote.is_given() && !command.has_target;
+  Remote remote;
+  if (follows_device) {
+    KILN_ASSIGN_OR_RETURN(remote, Reach(command.remote));
+    options.target = rpc::TargetFor(remote->welcome().machine, command.device.UsualTarget());
+  }
   KILN_ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
-  const std::string artifact = folder.path() / driver::DefaultOutputPath("model", command.compile_options);
-  KILN_RETURN_IF_ERROR(driver::CompileFile(command.file, artifact, command.compile_options));
-  return run::Runner::Load(artifact, command.threads, command.entry, "", command.device);
+  const std::string artifact = folder.path() / driver::DefaultOutputPath("model", options);
+  KILN_RETURN_IF_ERROR(driver::CompileFile(command.file, artifact, options));
+  if (!follows_device) {
+    KILN_ASSIGN_OR_RETURN(remote, Reach(command.remote));
+  }
+  return run::Runner::Load(artifact, command.threads, command.entry, "", command.device, remote);
 }
 
 void PrintNotes(const run::RunReport& report) {
@@ -38,14 +76,16 @@ void PrintNotes(const run::RunReport& report) {
 
 absl::StatusOr<run::RunReport> LoadAndRun(const RunCommand& command) {
   if (command.interprets()) return Interpret(command);
+  if (command.remote.is_given()) KILN_RETURN_IF_ERROR(CheckFilesExist(command));
   if (!run::IsArtifact(command.file)) {
     KILN_ASSIGN_OR_RETURN(run::Runner runner, CompileAndLoad(command));
     return run::Run(runner, command.options);
   }
   run::RunOptions options = command.options;
   KILN_ASSIGN_OR_RETURN(options.inputs.shapes, relax::ParseInputShapes(command.compile_options.import.input_shapes));
+  KILN_ASSIGN_OR_RETURN(const Remote remote, Reach(command.remote));
   KILN_ASSIGN_OR_RETURN(run::Runner runner, run::Runner::Load(command.file, command.threads, command.entry,
-                                                              command.weights, command.device));
+                                                              command.weights, command.device, remote));
   return run::Run(runner, options);
 }
 

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "relax/frontend/import_options.h"
+#include "rpc/client/destination.h"
 #include "tools/driver/compile.h"
 #include "tools/kiln/compare_command.h"
 #include "tools/kiln/opt_command.h"
@@ -26,10 +27,12 @@ struct RunCommand {
   std::string file;  // An artifact, or a model to compile first.
   driver::CompileOptions compile_options;
   bool has_code_options = false;  // Any that only the compiler can honour.
+  bool has_target = false;
   run::RunOptions options;
   std::string entry;    // If empty, the first.
   std::string weights;  // If empty, the artifact's own.
   run::Device device;
+  rpc::Destination remote;
   int threads = 0;
   bool json = false;
 

@@ -1,5 +1,6 @@
 #include "tools/kiln/usage.h"
 
+#include <cmath>
 #include <filesystem>
 #include <system_error>
 
@@ -7,6 +8,7 @@
 #include "ir/node/status.h"
 #include "relax/frontend/custom_op.h"
 #include "relax/frontend/input_shapes.h"
+#include "rpc/client/session.h"
 #include "tools/files/staged_files.h"
 #include "tools/run/artifact_info.h"
 #include "tools/run/tensor_files.h"
@@ -28,6 +30,23 @@ absl::Status CheckTracePath(const fs::path& path) {
   const fs::path destination = fs::canonical(path, unknown);
   if (destination.empty() || destination.extension() == ".json") return absl::OkStatus();
   return Error("--trace: ", path.string(), " would overwrite ", destination.string(), ", which does not end in .json");
+}
+
+absl::Status CheckRemote(const RunCommand& command) {
+  const rpc::Destination& remote = command.remote;
+  if (remote.tracker.empty() != remote.key.empty()) return Error("--rpc-tracker and --rpc-key go together");
+  if (!remote.secret_file.empty() && remote.address.empty() && remote.tracker.empty()) {
+    return Error("--rpc-secret-file needs --rpc or --rpc-tracker");
+  }
+  if (!(remote.wait_seconds >= 0)) return Error("--rpc-wait takes a number of seconds");
+  if (!remote.is_given()) {
+    return std::isinf(remote.wait_seconds) ? absl::OkStatus() : Error("--rpc-wait needs --rpc or --rpc-tracker");
+  }
+  if (command.interprets() || command.device.is_emulator()) {
+    return Error("--device ", command.device.name, " runs only on this machine");
+  }
+  const ffi::MaybeError error = rpc::CheckSpelling(remote);
+  return error ? Error(error->message) : absl::OkStatus();
 }
 
 }  // namespace
@@ -53,6 +72,7 @@ absl::Status CheckUsage(const RunCommand& command) {
     KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(options.trace, read));
   }
   KILN_RETURN_IF_ERROR(CheckTracePath(options.trace));
+  KILN_RETURN_IF_ERROR(CheckRemote(command));
   if (command.interprets() && (options.measures() || command.has_code_options || command.threads > 0)) {
     return Error(
         "--device interpreter takes none of --print-time, --profile, --trace, --threads, --target, --strict-math and "

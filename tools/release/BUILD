@@ -22,6 +22,7 @@ CROSS_CPUS = [
     srcs = [
         "//runtime:kiln_runtime",
         "//runtime:libkiln_runtime.so",
+        "//tools/kiln_rpc:kiln-rpc",
         "//tools/kiln_run:kiln-run",
     ],
     cpu = cpu,
@@ -70,6 +71,7 @@ release(
         "//runtime:with_gpus/libkiln_runtime.so": "lib/gpu",
         "//runtime/js:kiln.mjs": "share/kiln",
         "//third_party:dlpack_header": "include/dlpack",
+        "//tools/kiln_rpc:kiln-rpc": "bin",
         "//tools/kiln_run:kiln-run": "bin",
     } | {cpu: "lib/%s-linux-gnu" % cpu for cpu in CROSS_CPUS},
     notices = "//third_party:licenses",

@@ -13,9 +13,6 @@
 namespace kiln::run {
 namespace {
 
-// A loop may make any number of calls. These take 5 MB to record, and about 40 MB as text.
-constexpr size_t kMaxTracedCalls = 200'000;
-
 // The entry, with what its calls cost on these inputs.
 ffi::EntryInfo WithCostsFor(const std::vector<Value>& inputs, ffi::EntryInfo entry) {
   const auto extent_of = [&](InputAxis place) -> std::optional<int64_t> {
@@ -30,8 +27,9 @@ ffi::EntryInfo WithCostsFor(const std::vector<Value>& inputs, ffi::EntryInfo ent
   return entry;
 }
 
-absl::StatusOr<std::vector<ProfiledCall>> Profile(Runner& runner, const ffi::EntryInfo& entry, int repeat, int number) {
-  KILN_ASSIGN_OR_RETURN(const std::vector<CallCost> costs, runner.Profile(repeat, number));
+absl::StatusOr<std::vector<ProfiledCall>> Profile(Runner& runner, const ffi::EntryInfo& entry,
+                                                  runtime::Sampling sampling) {
+  KILN_ASSIGN_OR_RETURN(const std::vector<CallCost> costs, runner.Profile(sampling));
   std::vector<ProfiledCall> calls;
   for (int64_t i = 0; i < std::ssize(costs); ++i)
     calls.push_back({i, entry.calls[i], costs[i].count, costs[i].milliseconds});
@@ -70,27 +68,27 @@ absl::StatusOr<RunReport> Run(Runner& runner, const RunOptions& options) {
   KILN_ASSIGN_OR_RETURN(const GatheredInputs inputs, GatherInputs(infos, options.inputs));
   RunReport report = {
       .entry = runner.entry().name, .threads = runner.threads(), .notes = inputs.notes, .target = runner.target()};
-  runner.SetInputs(inputs.values);
+  KILN_RETURN_IF_ERROR(runner.SetInputs(inputs.values));
 
   KILN_RETURN_IF_ERROR(inputs.Explain(runner.Run()));
   const ffi::EntryInfo entry = WithCostsFor(inputs.values, runner.entry());
   if (options.time) {
-    KILN_ASSIGN_OR_RETURN(report.timing, runner.Time(options.repeat, options.number));
+    KILN_ASSIGN_OR_RETURN(report.timing, runner.Time({options.repeat, options.number}));
   }
   if (options.profile) {
-    KILN_ASSIGN_OR_RETURN(report.profile, Profile(runner, entry, options.repeat, options.number));
+    KILN_ASSIGN_OR_RETURN(report.profile, Profile(runner, entry, {options.repeat, options.number}));
   }
   std::optional<Timeline> timeline;
   if (!options.trace.empty()) {
-    KILN_ASSIGN_OR_RETURN(timeline, runner.Trace(kMaxTracedCalls));
+    KILN_ASSIGN_OR_RETURN(timeline, runner.Trace());
     if (timeline->omitted > 0) {
-      report.notes.push_back(absl::StrCat("the trace holds the first ", kMaxTracedCalls,
+      report.notes.push_back(absl::StrCat("the trace holds the first ", Timeline::kMaxSpans,
                                           " kernel calls, and leaves out ", timeline->omitted));
     }
   }
   // The outputs are those of the state that was given, not of what the timed runs made of it.
   if (options.measures() && std::ranges::any_of(infos, &ffi::ValueInfo::in_place)) {
-    runner.SetInputs(inputs.values);
+    KILN_RETURN_IF_ERROR(runner.SetInputs(inputs.values));
     KILN_RETURN_IF_ERROR(runner.Run());
   }
 

@@ -47,11 +47,6 @@ TEST(Pack, LetsElementsStraddleBytes) {
   EXPECT_TRUE(Unpack(sixes.dtype(), {3}, packed.data()).value() == sixes);
 }
 
-TEST(Summarize, GivesTheUsualStatistics) {
-  EXPECT_THAT(Summarize({9, 2, 4, 4, 5, 4, 5, 7}), FieldsAre(4.5, 5, 2, 9, 2));
-  EXPECT_THAT(Summarize({3}), FieldsAre(3, 3, 3, 3, 0));
-}
-
 TEST(TopScores, RanksTheFirstItemOfTheBatch) {
   const float nan = std::numeric_limits<float>::quiet_NaN();
   const Array batch = Array::Of<float>(kFloat32, {2, 4}, {5, -1, nan, 5, 9, 9, 9, 9});

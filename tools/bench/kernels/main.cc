@@ -86,7 +86,7 @@ absl::StatusOr<Kernel> Compile(Graph graph, const Options& options) {
   KILN_RETURN_IF_ERROR(driver::CompileFunction(std::move(graph.function), artifact, {.target = options.target}));
   KILN_ASSIGN_OR_RETURN(run::Runner runner, run::Runner::Load(artifact, options.threads));
   const double copy_bandwidth = MeasureCopyBandwidth(graph.bytes, options.threads);
-  runner.SetInputs(std::vector<run::Value>(graph.inputs.begin(), graph.inputs.end()));
+  KILN_RETURN_IF_ERROR(runner.SetInputs(std::vector<run::Value>(graph.inputs.begin(), graph.inputs.end())));
   KILN_RETURN_IF_ERROR(runner.Run());  // The first run starts the threads and touches the memory.
   return Kernel{std::move(runner), static_cast<double>(graph.flops), static_cast<double>(graph.bytes), copy_bandwidth};
 }

@@ -50,6 +50,7 @@ absl::StatusOr<std::string> Execute(const std::string& file, const Arguments& ar
     KILN_RETURN_IF_ERROR(WithContext(run::ReadArtifactInfo(file).status(), "expected what `kiln tvmc compile` writes"));
   }
   cli::RunCommand command = {.file = file, .device = run::Device::Parse(device).value()};
+  command.remote = {.tracker = arguments.Get("--rpc-tracker"), .key = arguments.Get("--rpc-key")};
   run::RunOptions& options = command.options;
   options.inputs.path = arguments.Get("--inputs");
   const std::string fill = arguments.Get("--fill-mode");
@@ -74,8 +75,6 @@ absl::StatusOr<std::string> Execute(const std::string& file, const Arguments& ar
 
 Subcommand Run() {
   using enum Takes;
-  using enum Support;
-  constexpr std::string_view kLocal = "Kiln runs only on this machine";
   return {"run",
           {
               {.name = "--device", .choices = {"cpu", "cuda", "cl", "metal", "vulkan", "rocm", "micro"}},
@@ -87,9 +86,9 @@ Subcommand Run() {
               {"--profile", kNothing},
               {"--repeat", kCount},
               {"--number", kCount},
-              {"--end-to-end", kNothing},  // On a CPU there are no transfers to add.
-              {"--rpc-tracker", kText, kRefused, kLocal},
-              {"--rpc-key", kText, kRefused, kLocal},
+              {"--end-to-end", kNothing},  // Times include the copies to and from a GPU, and never the network.
+              {"--rpc-tracker"},
+              {"--rpc-key"},
           },
           Execute};
 }

@@ -7,10 +7,10 @@ scores = model(image)
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from kiln import nn, relax, script, te, transform
+from kiln import nn, relax, rpc, script, te, transform
 from kiln._compile import compile, export, from_onnx
 from kiln._host import BackEnd, Composite, register_func
-from kiln._model import Model, ValueInfo, load
+from kiln._model import Model, load
 from kiln._module import Function, Module, PrimFunc, parse
 from kiln._native import VERSION as _VERSION
 from kiln._schedule import Schedule
@@ -21,6 +21,7 @@ from kiln._session import (
     SessionOptions,
     get_available_providers,
 )
+from kiln._signature import ValueInfo
 from kiln.errors import ArtifactError, CompileError, KilnError, ScheduleError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ __all__ = [
     "parse",
     "register_func",
     "relax",
+    "rpc",
     "script",
     "te",
     "transform",

@@ -5,46 +5,16 @@ from __future__ import annotations
 import os
 import tempfile
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from kiln import _files, _native
 from kiln._files import StrPath
 from kiln._host import BackEnd, Functions, Host
-
-_KINDS: Sequence[Literal["tensor", "scalar", "sequence", "optional", "handle"]]
-_KINDS = ("tensor", "scalar", "sequence", "optional", "handle")
-
-
-@dataclass(frozen=True)
-class ValueInfo:
-    """An input or an output of a model.
-
-    An extent of `shape` is a number, a symbol or a formula of symbols, or None if only a run can tell. A sequence or
-    an optional has the `dtype` and `shape` of its `item`. An input that is `in_place` is state, which a run writes.
-    """
-
-    name: str
-    kind: Literal["tensor", "scalar", "sequence", "optional", "handle"]
-    dtype: str
-    shape: tuple[int | str | None, ...] | None
-    in_place: bool = False
-    item: ValueInfo | None = None
-
-    def __str__(self) -> str:
-        if self.item is not None:
-            return f"{self.name}: {self.kind}<{str(self.item).rpartition(': ')[2]}>"
-        extents = "..." if self.shape is None else ", ".join("?" if it is None else str(it) for it in self.shape)
-        return f"{self.name}: {self.dtype}[{extents}]"
-
-
-def _value_info(fields: Any) -> ValueInfo:
-    name, kind, dtype, shape, in_place, inner = fields
-    item = None if inner is None else _value_info(inner)
-    return ValueInfo(name, _KINDS[kind], item.dtype if item else dtype, item.shape if item else shape, in_place, item)
+from kiln._signature import Inputs, Signature, ValueInfo
 
 
 @dataclass(frozen=True)
@@ -97,24 +67,23 @@ class Model:
         Returns the only output, or a tuple of several. They are NumPy arrays, or torch tensors if the first input is.
         """
         if named or len(inputs) != self._input_count:
-            inputs = self._in_order(inputs, named)
+            inputs = self._signature.in_order(inputs, named)
         return self._runner.run(inputs, (), self._host)
 
-    def run(self, inputs: Sequence[Any] | Mapping[str, Any], out: Sequence[Any] | None = None) -> tuple[Any, ...]:
+    def run(self, inputs: Inputs, out: Sequence[Any] | None = None) -> tuple[Any, ...]:
         """As a call, but always returns a tuple. `out` has a tensor to fill, or None, for each output."""
-        if not isinstance(inputs, Mapping | list | tuple) or not isinstance(out, list | tuple | None):
-            raise TypeError("run takes a list or a dictionary of inputs, and a list of outputs")
-        ordered = self._in_order((), inputs) if isinstance(inputs, Mapping) else self._in_order(inputs, {})
-        results = self._runner.run(ordered, tuple(out or ()), self._host)
+        if not isinstance(out, list | tuple | None):
+            raise TypeError("`out` must be a list of outputs")
+        results = self._runner.run(self._signature.collect(inputs), tuple(out or ()), self._host)
         return (results,) if len(self.outputs) == 1 else results
 
     @property
     def inputs(self) -> tuple[ValueInfo, ...]:
-        return self._signature[1]
+        return self._signature.inputs
 
     @property
     def outputs(self) -> tuple[ValueInfo, ...]:
-        return self._signature[2]
+        return self._signature.outputs
 
     @property
     def target(self) -> str:
@@ -147,8 +116,7 @@ class Model:
     def __repr__(self) -> str:
         if "loaded" not in vars(self._artifact):
             return "<kiln.Model for another machine>"
-        name, inputs, outputs = self._signature
-        return f"<kiln.Model {name}({', '.join(map(str, inputs))}) -> ({', '.join(map(str, outputs))})>"
+        return f"<kiln.Model {self._signature}>"
 
     def _is_tar(self) -> bool:
         return os.pread(self._artifact.code, 5, 257) == b"ustar"
@@ -158,10 +126,8 @@ class Model:
         return {}
 
     @cached_property
-    def _signature(self) -> tuple[str, tuple[ValueInfo, ...], tuple[ValueInfo, ...]]:
-        entries = self._artifact.loaded.entries()
-        name, inputs, outputs = next(entry for entry in entries if self._entry in (None, entry[0]))
-        return name, tuple(map(_value_info, inputs)), tuple(map(_value_info, outputs))
+    def _signature(self) -> Signature:
+        return Signature(next(entry for entry in self._artifact.loaded.entries() if self._entry in (None, entry[0])))
 
     @cached_property
     def _input_count(self) -> int:
@@ -169,28 +135,13 @@ class Model:
 
     @cached_property
     def _runner(self) -> _native.Runner:
-        return self._artifact.loaded.runner(self._signature[0])
+        return self._artifact.loaded.runner(self._signature.name)
 
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {info.name: position for position, info in enumerate(self.inputs)}
 
-    def _in_order(self, positional: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
-        if len(positional) > self._input_count:
-            raise TypeError(f"{self._expectation()}, but got {len(positional)}")
-        for name in named:
-            if name not in self._positions:
-                raise TypeError(f"there is no input `{name}`: {self._expectation()}")
-            if self._positions[name] < len(positional):
-                raise TypeError(f"input `{name}` is given twice")
-        rest = self.inputs[len(positional) :]
-        for info in rest:
-            if info.name not in named and info.kind != "optional":
-                raise TypeError(f"input `{info.name}` is missing: {self._expectation()}")
-        return (*positional, *[named.get(info.name) for info in rest])
-
-    def _expectation(self) -> str:
-        return f"the model takes ({', '.join(map(str, self.inputs))})"
+def files_of(model: Model) -> tuple[str, str, str]:
+    """The paths of its artifact and of any separate weights, while it lives, and any entry that was chosen."""
+    code, weights = model._artifact.code, model._artifact.weights
+    return f"/proc/self/fd/{code}", "" if weights is None else f"/proc/self/fd/{weights}", model._entry or ""
 
 
 def _unpickle(code: bytes, weights: bytes | None, place: Place, host: Host, entry: str | None) -> Model:

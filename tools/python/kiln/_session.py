@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from kiln._compile import compile
-from kiln._model import Model, ValueInfo
+from kiln._model import Model
+from kiln._signature import ValueInfo
 from kiln.errors import UnsupportedError
 
 _CPU = "CPUExecutionProvider"

@@ -15,5 +15,6 @@ void BindTensorExpressions(nb::module_& extension);
 void BindSchedules(nb::module_& extension);
 void BindOffloading(nb::module_& extension);
 void BindRuntime(nb::module_& extension);
+void BindRemote(nb::module_& extension);
 
 }  // namespace kiln::python

@@ -13,19 +13,22 @@ void Raise(const char* type, std::string_view message) {
   throw nb::python_error();
 }
 
-void RaiseIfFailed(KilnStatus status) {
-  switch (status) {
-    case 0: return;
+void Raise(const ffi::Error& error) {
+  switch (error.kind) {
     case kKilnValueError:
-    case kKilnUsageError: Raise("ValueError", KilnLastError());
-    case kKilnTypeError: Raise("TypeError", KilnLastError());
-    case kKilnIndexError: Raise("IndexError", KilnLastError());
-    case kKilnMemoryError: Raise("MemoryError", KilnLastError());
-    case kKilnFileError: Raise("OSError", KilnLastError());
-    case kKilnArtifactError: Raise("ArtifactError", KilnLastError());
-    case kKilnUnsupportedError: Raise("UnsupportedError", KilnLastError());
-    default: Raise("RuntimeError", KilnLastError());
+    case kKilnUsageError: Raise("ValueError", error.message);
+    case kKilnTypeError: Raise("TypeError", error.message);
+    case kKilnIndexError: Raise("IndexError", error.message);
+    case kKilnMemoryError: Raise("MemoryError", error.message);
+    case kKilnFileError: Raise("OSError", error.message);
+    case kKilnArtifactError: Raise("ArtifactError", error.message);
+    case kKilnUnsupportedError: Raise("UnsupportedError", error.message);
+    default: Raise("RuntimeError", error.message);
   }
+}
+
+void RaiseIfFailed(KilnStatus status) {
+  if (status != 0) Raise(ffi::Error{static_cast<KilnErrorKind>(status), KilnLastError()});
 }
 
 void RaiseIfFailed(const absl::Status& status, const char* type) {

@@ -13,4 +13,5 @@ NB_MODULE(_native, extension) {  // NOLINT(performance-unnecessary-value-param)
   python::BindSchedules(extension);
   python::BindOffloading(extension);
   python::BindRuntime(extension);
+  python::BindRemote(extension);
 }

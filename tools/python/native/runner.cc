@@ -2,83 +2,17 @@
 
 #include <cstring>
 #include <exception>
-#include <forward_list>
 #include <span>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/container/inlined_vector.h"
 #include "tools/python/native/errors.h"
 #include "tools/python/native/gil.h"
 #include "tools/python/native/tensors.h"
+#include "tools/python/native/values.h"
 
 namespace kiln::python {
 namespace {
-
-using Values = absl::InlinedVector<KilnAny, 8>;
-
-// Keeps alive what the values of one run point to.
-class Arguments {
- public:
-  KilnAny Add(nb::handle object, const KilnValueInfo& type, const char* name, bool is_written) {
-    if (object.is_none()) return {};
-    switch (type.kind) {
-      case kKilnOptionalType: return Add(object, *type.item, name, is_written);
-      case kKilnSequenceType: return AddSequence(object, *type.item, name);
-      case kKilnTensorType: return AddTensor(object, name, is_written ? nullptr : &type.dtype);
-      default: Raise("TypeError", absl::StrCat("`", name, "` is of a kind that only the C API can pass"));
-    }
-  }
-
-  // That of the first tensor.
-  const DLPackExchangeAPI* library() const { return library_; }
-
-  // The one on which a library is still computing its tensors on a GPU. Null stands for the default stream.
-  void* stream() const {
-    for (const BorrowedTensor& borrowed : tensors_) {
-      const DLDevice device = borrowed.tensor().device;
-      if (device.device_type == kDLCPU || borrowed.library() == nullptr) continue;
-      void* stream = nullptr;
-      if (borrowed.library()->current_work_stream(device.device_type, device.device_id, &stream) != 0)
-        throw nb::python_error();
-      return stream;
-    }
-    return nullptr;
-  }
-
- private:
-  KilnAny AddTensor(nb::handle object, const char* name, const DLDataType* wanted) {
-    const bool is_first = tensors_.empty();
-    const BorrowedTensor& borrowed = tensors_.emplace_front(object, name, wanted);
-    if (is_first) library_ = borrowed.library();
-    return {.kind = kKilnTensor, .tensor = &borrowed.tensor()};
-  }
-
-  KilnAny AddSequence(nb::handle object, const KilnValueInfo& item_type, const char* name) {
-    if (!nb::isinstance<nb::list>(object) && !nb::isinstance<nb::tuple>(object)) {
-      Raise("TypeError", absl::StrCat("`", name, "` is a sequence: pass a list of tensors"));
-    }
-    auto& [sequence, items] = sequences_.emplace_front();
-    for (const nb::handle item : object) items.push_back(Add(item, item_type, name, false));
-    sequence = {items.data(), std::ssize(items)};
-    return {.kind = kKilnSequence, .sequence = &sequence};
-  }
-
-  std::forward_list<BorrowedTensor> tensors_;
-  std::forward_list<std::pair<KilnSequence, Values>> sequences_;
-  const DLPackExchangeAPI* library_ = nullptr;
-};
-
-nb::object CopyToPython(const KilnAny& value, const DLPackExchangeAPI* library) {
-  if (value.kind == kKilnTensor) return CopyOf(*value.tensor, library);
-  if (value.kind == kKilnInt) return nb::int_(value.integer);
-  if (value.kind != kKilnSequence) return nb::none();
-  nb::list items;
-  for (const KilnAny& item : std::span(value.sequence->items, value.sequence->count)) {
-    items.append(CopyToPython(item, library));
-  }
-  return items;
-}
 
 struct Host {
   nb::handle function;
@@ -149,15 +83,8 @@ nb::object Runner::Run(const nb::tuple& inputs, const nb::tuple& outputs, nb::ha
   const absl::Cleanup give_back = [&] { idle_.push_back(std::move(session)); };
   const KilnEntryInfo& entry = *KilnSessionEntry(session.get());
 
-  // The runtime refuses a wrong number of values, whatever they are.
   Arguments arguments;
-  Values given(inputs.size()), buffers(outputs.size());
-  for (int32_t i = 0; i < entry.input_count && std::ssize(given) == entry.input_count; ++i) {
-    given[i] = arguments.Add(inputs[i], *entry.inputs[i], entry.inputs[i]->name, entry.inputs[i]->in_place != 0);
-  }
-  for (int32_t i = 0; i < entry.output_count && std::ssize(buffers) == entry.output_count; ++i) {
-    buffers[i] = arguments.Add(outputs[i], *entry.outputs[i], entry.outputs[i]->name, true);
-  }
+  const Values given = arguments.AddInputs(inputs, entry), buffers = arguments.AddOutputs(outputs, entry);
 
   Host host{host_function};
   KilnSessionSetHostCall(session.get(), Host::Call, &host);

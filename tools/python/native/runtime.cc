@@ -5,13 +5,12 @@
 
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 
-#include "ffi/dtype.h"
 #include "tools/python/native/bindings.h"
 #include "tools/python/native/errors.h"
 #include "tools/python/native/runner.h"
+#include "tools/python/native/values.h"
 
 namespace kiln::python {
 namespace {
@@ -35,29 +34,10 @@ Artifact Load(const nb::bytes& path, const std::optional<nb::bytes>& weights, in
   return artifact;
 }
 
-// A model's names are any bytes.
-nb::object Decode(std::string_view name) {
-  return nb::bytes(name.data(), name.size()).attr("decode")("utf-8", "surrogateescape");
-}
-
-nb::object Describe(const KilnValueInfo& info) {
-  nb::list shape;
-  for (const KilnDim* dim : std::span(info.dims, std::max(info.rank, 0))) {
-    shape.append(dim->extent >= 0 ? nb::int_(dim->extent) : *dim->symbol != 0 ? Decode(dim->symbol) : nb::none());
-  }
-  return nb::make_tuple(Decode(info.name), info.kind, ffi::DTypeName(info.dtype),
-                        info.rank < 0 ? nb::none() : nb::tuple(shape), info.in_place != 0,
-                        info.item != nullptr ? Describe(*info.item) : nb::none());
-}
-
 nb::list DescribeEntries(const Artifact& artifact) {
   nb::list entries;
   for (int32_t i = 0; i < KilnModelEntryCount(artifact.model.get()); ++i) {
-    const KilnEntryInfo& entry = *KilnModelEntry(artifact.model.get(), i);
-    nb::list inputs, outputs;
-    for (const KilnValueInfo* input : std::span(entry.inputs, entry.input_count)) inputs.append(Describe(*input));
-    for (const KilnValueInfo* output : std::span(entry.outputs, entry.output_count)) outputs.append(Describe(*output));
-    entries.append(nb::make_tuple(entry.name, inputs, outputs));
+    entries.append(DescribeEntry(*KilnModelEntry(artifact.model.get(), i)));
   }
   return entries;
 }

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace kiln::rpc {
+
+// How to reach a device: by one of an address, a command, and a tracker with a key.
+struct Destination {
+  bool is_given() const { return !address.empty() || !command.empty() || !tracker.empty(); }
+
+  std::string address;
+  std::vector<std::string> command;
+  std::string tracker, key;
+
+  std::string secret_file;                                        // Empty for the environment's. A command needs none.
+  double wait_seconds = std::numeric_limits<double>::infinity();  // Behind other clients.
+};
+
+}  // namespace kiln::rpc
