@@ -3,8 +3,6 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <filesystem>
 #include <type_traits>
 #include <vector>
 
@@ -12,13 +10,12 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "codegen/cuda/nvrtc_api.h"
+#include "codegen/outside/library.h"
 #include "codegen/outside/program.h"
 #include "ir/node/status.h"
 
 namespace kiln::codegen {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct Nvrtc {
 #define KILN_DECLARE(name, ...) std::add_pointer_t<__VA_ARGS__> name = nullptr;
@@ -26,30 +23,13 @@ struct Nvrtc {
 #undef KILN_DECLARE
 };
 
-// By its real path, beside which it looks for the library of its builtins.
-void* Open(const fs::path& path) {
-  std::error_code missing;
-  const fs::path real = path.has_parent_path() ? fs::canonical(path, missing) : path;
-  return dlopen(missing ? path.c_str() : real.c_str(), RTLD_NOW | RTLD_LOCAL);
-}
-
 absl::StatusOr<void*> FindLibrary() {
-  if (const char* chosen = std::getenv("KILN_NVRTC"); chosen != nullptr && *chosen != '\0') {
-    if (void* library = Open(chosen)) return library;
-    return Error("KILN_NVRTC names no library that loads: ", dlerror());
-  }
-  std::vector<fs::path> folders = {Runfile("cuda/lib"), ""};
-  if (const char* home = std::getenv("CUDA_HOME")) folders.push_back(fs::path(home) / "lib64");
-  if (const char* prefix = std::getenv("CONDA_PREFIX")) folders.push_back(fs::path(prefix) / "lib");
-  folders.emplace_back("/usr/local/cuda/lib64");
-  for (const fs::path& folder : folders) {
-    for (const char* name : {"libnvrtc.so.12", "libnvrtc.so.13"}) {
-      if (void* library = Open(folder / name)) return library;
-    }
-  }
-  return Error(
-      "cannot find NVRTC: build Kiln with --config=cuda, install the CUDA Toolkit 12 or 13, or set KILN_NVRTC to "
-      "the path of libnvrtc.so");
+  return Open(
+      {"KILN_NVRTC",
+       {Runfile("cuda/lib"), "", Within("CUDA_HOME", "lib64"), Within("CONDA_PREFIX", "lib"), "/usr/local/cuda/lib64"},
+       {"libnvrtc.so.12", "libnvrtc.so.13"},
+       "cannot find NVRTC: build Kiln with --config=cuda, install the CUDA Toolkit 12 or 13, or set KILN_NVRTC to "
+       "the path of libnvrtc.so"});
 }
 
 absl::StatusOr<Nvrtc> Load() {

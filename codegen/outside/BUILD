@@ -2,8 +2,14 @@ load("//third_party/bazel:rules.bzl", "kiln_library")
 
 kiln_library(
     name = "outside",
-    srcs = ["program.cc"],
-    hdrs = ["program.h"],
+    srcs = [
+        "library.cc",
+        "program.cc",
+    ],
+    hdrs = [
+        "library.h",
+        "program.h",
+    ],
     visibility = ["//:codegen_users"],
     deps = ["//ir/node"],
 )

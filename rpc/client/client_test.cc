@@ -100,7 +100,8 @@ TEST_F(ClientTest, UnloadsAModelThatIsNoLongerHeld) {
 TEST(TargetFor, UsesWhatTheMachineHas) {
   EXPECT_EQ(TargetFor({"aarch64", {"sve", "dotprod", "fullfp16"}, 4, "linux-gnu"}),
             "llvm -mtriple=aarch64-linux-gnu -mattr=+fullfp16,+dotprod -num-cores=4");
-  EXPECT_EQ(TargetFor({"x86_64", {"sse3", "avx2"}, 1, "linux-gnu"}), "llvm -mtriple=x86_64-linux-gnu -mcpu=x86-64 -num-cores=1");
+  EXPECT_EQ(TargetFor({"x86_64", {"sse3", "avx2"}, 1, "linux-gnu"}),
+            "llvm -mtriple=x86_64-linux-gnu -mcpu=x86-64 -num-cores=1");
   EXPECT_EQ(TargetFor({"aarch64", {"dotprod"}, 6, "linux-gnu"}, "cuda"), "cuda -mtriple=aarch64-linux-gnu");
 }
 

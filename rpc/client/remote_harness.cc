@@ -46,9 +46,9 @@ ffi::Result<wire::Loaded> UploadAndLoad(Session& session, std::string_view artif
   if (MaybeError error = Upload(session, kArtifactName, artifact)) return *error;
   ffi::Result<wire::Loaded> loaded = session.device().Ask<wire::Loaded>(
       wire::Load{kArtifactName, weights.empty() ? "" : kWeightsName, options.entry, options.threads, options.gpu});
-  // A failure of these would show at the next request.
-  session.device().Tell(wire::Remove{kArtifactName});
-  if (!weights.empty()) session.device().Tell(wire::Remove{kWeightsName});
+  MaybeError error = session.device().Tell(wire::Remove{kArtifactName});
+  if (!error && !weights.empty()) error = session.device().Tell(wire::Remove{kWeightsName});
+  if (error && loaded.ok()) return *error;
   return loaded;
 }
 

@@ -40,6 +40,14 @@ ffi::Result<std::shared_ptr<Session>> Session::Open(const Destination& destinati
   return session;
 }
 
+ffi::Result<std::shared_ptr<Session>> Session::Over(Descriptor socket, std::string peer, Hooks hooks) {
+  auto session = std::make_shared<Session>();
+  Connection connection(std::move(socket), {.is_cancelled = hooks.is_cancelled});
+  if (MaybeError error = session->Greet(Asker::Open(std::move(connection), std::move(peer), std::nullopt)))
+    return *error;
+  return session;
+}
+
 MaybeError Session::Reach(const Destination& destination) {
   if (!destination.command.empty()) return GoThrough(destination.command);
   const ffi::Result<Address> address = FirstStop(destination);

@@ -27,6 +27,8 @@ class Session {
   };
 
   static ffi::Result<std::shared_ptr<Session>> Open(const Destination& destination, Hooks hooks);
+  // With the keeper at the other end of a socket.
+  static ffi::Result<std::shared_ptr<Session>> Over(Descriptor socket, std::string peer, Hooks hooks);
 
   Asker& device() { return *device_; }
   const wire::Welcome& welcome() const { return welcome_; }

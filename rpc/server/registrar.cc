@@ -31,7 +31,11 @@ bool AwaitUpdate(const Descriptor& updates, wire::Offer& offer) {
 
 void KeepRegistered(const Registration& registration, const Address& address, const SessionOptions& options,
                     const Descriptor& updates) {
-  wire::Offer offer = {.key = registration.key, .host = address.host, .port = address.port, .machine = ThisMachine(), .device = options.device};
+  wire::Offer offer = {.key = registration.key,
+                       .host = address.host,
+                       .port = address.port,
+                       .machine = ThisMachine(),
+                       .device = options.device};
   std::optional<Asker> tracker;
   std::string last_news;
   while (AwaitUpdate(updates, offer)) {

@@ -42,7 +42,9 @@ class Keeper {
 
   std::string Keep() {
     client_.patience().is_cancelled = IsAskedToStop;
-    if (MaybeError error = AwaitGreeting(client_, {.service = wire::kDeviceService, .device = options_.device}, options_.secret)) return error->message;
+    if (MaybeError error =
+            AwaitGreeting(client_, {.service = wire::kDeviceService, .device = options_.device}, options_.secret))
+      return error->message;
     MaybeError error = turns_.is_open() ? AwaitTurn() : MaybeError();
     if (!error) error = Serve();
     if (!error) return "";
@@ -67,7 +69,8 @@ class Keeper {
       pollfd events[] = {event, client_.hangup()};
       const ffi::Result<bool> happened = Await(events, client_.patience(), Deadline::In(kPulseSeconds));
       if (!happened.ok()) return happened.error();
-      if (events[1].revents != 0) return Error{.message = pulse.is_queued ? "has left the queue" : "has left without its answer"};
+      if (events[1].revents != 0)
+        return Error{.message = pulse.is_queued ? "has left the queue" : "has left without its answer"};
       if (*happened) return std::nullopt;
       if (MaybeError error = client_.Send(pulse)) return error;
     }
@@ -124,7 +127,8 @@ class Keeper {
 }  // namespace
 
 wire::Machine ThisMachine() {
-  return {std::string(runtime::Architecture()), runtime::OptionalFeatures(), runtime::DefaultThreadCount(), "linux-gnu"};
+  return {std::string(runtime::Architecture()), runtime::OptionalFeatures(), runtime::DefaultThreadCount(),
+          "linux-gnu"};
 }
 
 std::string KeepSession(Connection client, const SessionOptions& options, Descriptor turns) {

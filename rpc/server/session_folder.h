@@ -17,6 +17,8 @@ class SessionFolder {
   SessionFolder(SessionFolder&&) = default;
   ~SessionFolder();
 
+  const std::string& path() const { return path_; }
+
   // In the child of a fork: makes it the current folder, and leaves the lock to the parent.
   bool Enter();
 

@@ -20,7 +20,8 @@ std::string ComplaintAbout(const wire::Hello* hello, const wire::Hello& self) {
   if (hello == nullptr) return "the first request must be Hello";
   if (hello->version < 1) return "the protocol has no version " + std::to_string(hello->version);
   if (hello->service != self.service) return "it is a " + self.service + ", not a " + wire::Printable(hello->service);
-  if (hello->device != 0 && hello->device != self.device) return "it is not the device that the tracker has lent; see that one's --listen and --advertise";
+  if (hello->device != 0 && hello->device != self.device)
+    return "it is not the device that the tracker has lent; see that one's --listen and --advertise";
   return "";
 }
 
@@ -45,7 +46,8 @@ ffi::Result<wire::Welcome> Asker::Greet(const char* service, int64_t device) {
   if (welcome->version != wire::kVersion) {
     return End("it speaks version " + std::to_string(welcome->version) + " of the protocol, which this Kiln does not");
   }
-  if (welcome->silence_seconds > 0) connection_.patience().silence_seconds = std::min<int64_t>(welcome->silence_seconds, INT32_MAX);
+  if (welcome->silence_seconds > 0)
+    connection_.patience().silence_seconds = std::min<int64_t>(welcome->silence_seconds, INT32_MAX);
   return welcome;
 }
 

@@ -72,7 +72,8 @@ MaybeError Connection::Open(Role role, const std::optional<Secret>& secret) {
   std::string theirs(ours.size(), '\0');
   if (MaybeError error = link_->Write(ours)) return error;
   if (MaybeError error = link_->ReadAll(theirs)) return error;
-  if (!theirs.starts_with(kMagic)) return Error{.message = "the peer does not speak Kiln's protocol: it starts with `" + Quotable(theirs) + "`"};
+  if (!theirs.starts_with(kMagic))
+    return Error{.message = "the peer does not speak Kiln's protocol: it starts with `" + Quotable(theirs) + "`"};
   if (theirs != ours) {
     return Error{.message = secret ? "there is a secret here, but the peer has none"
                                    : "the peer has a secret, but there is none here; see KILN_RPC_SECRET_FILE"};

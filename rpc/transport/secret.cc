@@ -21,8 +21,7 @@ ffi::Result<std::optional<Secret>> ReadSecret(const std::string& path) {
   if (chosen.empty()) return std::optional<Secret>();
   const ffi::Result<runtime::MappedFile> file = runtime::MappedFile::Open(chosen);
   // Without its name, which may be the secret itself, given by mistake.
-  if (!file.ok())
-    return ffi::Error{kKilnFileError, "cannot read the secret's file: " + file.error().message};
+  if (!file.ok()) return ffi::Error{kKilnFileError, "cannot read the secret's file: " + file.error().message};
   const std::string_view bytes = file->bytes().substr(0, file->bytes().find_last_not_of(" \t\r\n") + 1);
   if (bytes.size() < kMinBytes || bytes.size() > kMaxBytes) {
     return ffi::Error{kKilnUsageError, "the secret in " + chosen + " has " + std::to_string(bytes.size()) +

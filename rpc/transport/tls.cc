@@ -83,9 +83,8 @@ class Tls final : public wire::Stream {
 
   MaybeError Handshake(Role role) {
     if (!Configure(role)) return Error{.message = "cannot set up TLS" + Reason()};
-    const ffi::Result<size_t> done =
-        Drive([&] { return api_.SSL_do_handshake(ssl_); },
-              "the TLS handshake failed; do both sides have the same secret?");
+    const ffi::Result<size_t> done = Drive([&] { return api_.SSL_do_handshake(ssl_); },
+                                           "the TLS handshake failed; do both sides have the same secret?");
     if (!done.ok()) return done.error();
     // So OpenSSL reports a pre-shared key. No certificate is trusted either.
     if (api_.SSL_session_reused(ssl_) != 1) return Error{.message = "the peer does not know the secret"};
@@ -140,7 +139,7 @@ class Tls final : public wire::Stream {
       if (unsent) return *unsent;
       if (result > 0) return static_cast<size_t>(result);
       const ffi::Result<size_t> count = below_.ReadSome(batch_);
-      if (!count.ok()) return count;
+      if (!count.ok()) return count.error();
       if (api_.BIO_write(api_.SSL_get_rbio(ssl_), batch_.data(), *count) <= 0) return Error{.message = "out of memory"};
     }
   }

@@ -156,3 +156,15 @@ def test_progress_shows_only_when_wanted(capsys):
 def test_importing_it_loads_neither_torch_nor_onnx():
     code = "import kiln, sys; print({'torch', 'onnx'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_the_cache_notices_other_tuning_records(tmp_path):
+    records, double = (
+        tmp_path / "records.jsonl",
+        "@R.function\ndef main(x: R.Tensor((2,), 'int32')):\n    return R.add(x, x)",
+    )
+    records.touch()
+    assert list(kiln.compile(kiln.parse(double), tuning_records=records)([1, 2])) == [2, 4]
+    records.write_text("something else")
+    with pytest.raises(kiln.CompileError, match="holds no tuning records"):
+        kiln.compile(kiln.parse(double), tuning_records=records)

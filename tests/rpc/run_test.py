@@ -53,7 +53,9 @@ def test_a_command_carries_a_session(farm, tmp_path):
     serve = shlex.join(["env", f"TMPDIR={farm.scratch}", str(KILN_RPC), "serve", "--stdio"])
     check_run(model, inputs, model, "--rpc-command", f"cat | {serve} | cat")
     # Without --stdio, which must not leave a server behind.
-    assert "starts with `Listening`" in fail("run", model, "--rpc-command", serve.replace("--stdio", "--listen :0; true"), timeout=60)
+    assert "starts with `Listening`" in fail(
+        "run", model, "--rpc-command", serve.replace("--stdio", "--listen :0; true"), timeout=60
+    )
     assert "closed; the command exited with 3" in fail("run", model, "--rpc-command", "exit 3")
 
 

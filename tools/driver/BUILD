@@ -57,10 +57,35 @@ kiln_library(
         "//relax/transform:plan_memory",
         "//tir/gpu",
         "//tir/ir",
+        "//tir/rules:decisions",
         "//tir/rules/cpu",
         "//tir/rules/gpu",
         "//tir/script:dialect",
         "//tir/transform",
+    ],
+)
+
+kiln_library(
+    name = "tuning",
+    srcs = [
+        "tuned_rules.cc",
+        "tuning_records.cc",
+    ],
+    hdrs = [
+        "tuned_rules.h",
+        "tuning_records.h",
+    ],
+    visibility = ["//:tools_users"],
+    deps = [
+        ":pipeline",
+        "//ffi",
+        "//ir/node",
+        "//ir/target",
+        "//runtime",
+        "//runtime/os",
+        "//third_party:json",
+        "//tir/ir",
+        "//tir/rules:decisions",
     ],
 )
 
@@ -124,6 +149,7 @@ kiln_library(
         ":compiling_evaluator",
         ":import",
         ":pipeline",
+        ":tuning",
         "//codegen/gpu",
         "//codegen/gpu:back_end",
         "//codegen/link",

@@ -1,6 +1,7 @@
 #include "tools/driver/compilation.h"
 
 #include <algorithm>
+#include <functional>
 #include <iostream>
 #include <iterator>
 #include <utility>
@@ -34,9 +35,11 @@ Compilation::Compilation(const CompileOptions& options, std::vector<Target> leve
       levels_(std::move(levels)),
       recipe_(WriteRecipe(options, levels_)),
       dumps_(std::move(dumps)),
+      records_path_(options.tuning_records),
       passes_(options.print_ir_before, options.print_ir_after, options.disabled_passes) {
+  rules_.Add(options.tunings);
   const PipelineOptions settings = {options.strict_math, MixedPrecisionOf(options).value(), goal_.separates_weights,
-                                    &layout_};
+                                    &layout_, std::bind_front(&TunedRules::Schedule, &rules_)};
   for (const Target& level : levels_) {
     pipelines_.push_back(MakePipeline(level, evaluator_, settings));
     if (options.edit_pipeline) options.edit_pipeline(pipelines_.back());
@@ -47,6 +50,10 @@ absl::Status Compilation::CheckPassNames() const { return passes_.CheckOptions(p
 
 absl::StatusOr<codegen::ArtifactParts> Compilation::Run(Importer import) {
   KILN_RETURN_IF_ERROR(CheckPassNames());
+  if (!records_path_.empty()) {
+    KILN_ASSIGN_OR_RETURN(const std::vector<TuningRecord> records, ReadRecords(records_path_, warnings_of_records_));
+    rules_.Add(records);
+  }
   Announce("importing");
   KILN_ASSIGN_OR_RETURN(Module module, passes_.Timed("import", [&] { return import(evaluator_); }));
   Announce("optimising");
@@ -63,7 +70,8 @@ absl::StatusOr<codegen::ArtifactParts> Compilation::Run(Importer import) {
   parts_.shim = ShimFor(parts_.target.triple, parts_.target.gpu.has_value());
   for (const auto& [offset, array] : weights_) parts_.weights.push_back({offset, array});
   if (goal_.separates_weights) {
-    parts_.metadata.separate_weights = {static_cast<int64_t>(fingerprint_.value()), parts_.weights_bytes(), recipe_};
+    parts_.metadata.separate_weights = {static_cast<int64_t>(fingerprint_.value()), parts_.weights_bytes(),
+                                        recipe_ + WriteTunings(rules_.Applied())};
   }
   return std::move(parts_);
 }
@@ -134,6 +142,12 @@ void Compilation::Generate(const Target& level, const std::vector<tir::PrimFunc>
   if (options.keep_assembly) dumps_.Set(DumpKind::kAssembly, std::move(code.assembly));
   std::ranges::move(code.objects, std::back_inserter(parts_.objects));
   std::ranges::move(code.entries, std::back_inserter(parts_.entries));
+}
+
+std::vector<std::string> Compilation::TuningWarnings() const {
+  std::vector<std::string> warnings = warnings_of_records_;
+  std::ranges::move(rules_.Warnings(), std::back_inserter(warnings));
+  return warnings;
 }
 
 void Compilation::Announce(std::string_view activity) const {

@@ -20,6 +20,7 @@
 #include "tools/driver/dumps.h"
 #include "tools/driver/pass_runner.h"
 #include "tools/driver/pipeline.h"
+#include "tools/driver/tuned_rules.h"
 
 namespace kiln::driver {
 
@@ -44,6 +45,9 @@ class Compilation {
   // Tells stderr, if the options ask for progress.
   void Announce(std::string_view activity) const;
 
+  // After the run.
+  std::vector<std::string> TuningWarnings() const;
+
   const Dumps& dumps() const { return dumps_; }
   PassRunner& passes() { return passes_; }
 
@@ -63,6 +67,9 @@ class Compilation {
   Dumps dumps_;
   CompilingEvaluator evaluator_;
   relax::WeightLayout layout_;
+  std::string records_path_;
+  std::vector<std::string> warnings_of_records_;
+  TunedRules rules_;
   std::vector<Pipeline> pipelines_;  // By level.
   PassRunner passes_;
   CallCosts costs_;

@@ -34,7 +34,10 @@ absl::Status Compile(Importer import, const std::string& output_path, const Comp
   KILN_ASSIGN_OR_RETURN(const Output output, Output::Of(output_path, options, levels.front()));
   KILN_ASSIGN_OR_RETURN(std::vector<std::string> paths, output.Paths());
   std::ranges::move(dumps.Paths(output_path), std::back_inserter(paths));
-  for (const std::string& path : paths) KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(path, model_path));
+  for (const std::string& path : paths) {
+    for (const std::string& read : {model_path, options.tuning_records})
+      KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(path, read));
+  }
 
   Compilation compilation(options, std::move(levels), std::move(dumps),
                           {.separates_weights = output.separates_weights(), .joins_other_models = output.is_static()});
@@ -44,6 +47,9 @@ absl::Status Compile(Importer import, const std::string& output_path, const Comp
   KILN_RETURN_IF_ERROR(compilation.dumps().Stage(output_path, files));
   KILN_RETURN_IF_ERROR(compilation.passes().Timed("link", [&] { return output.Stage(parts, files); }));
   KILN_RETURN_IF_ERROR(files.Commit());
+  if (!options.tuning_records.empty()) {
+    for (const std::string& warning : compilation.TuningWarnings()) std::cerr << "warning: " << warning << "\n";
+  }
   if (options.print_pass_times) std::cerr << compilation.passes().TimeReport();
   return absl::OkStatus();
 }

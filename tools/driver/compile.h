@@ -16,6 +16,7 @@
 #include "ir/target/target.h"
 #include "relax/frontend/import_options.h"
 #include "relax/ir/function.h"
+#include "tools/driver/tuning_records.h"
 
 namespace kiln::driver {
 
@@ -34,6 +35,8 @@ struct CompileOptions {
   std::string format;           // The output's suffix without its dot, if its name is not to decide.
   std::string name;             // A static library defines `kiln_model_NAME`. By default it follows the output's name.
   bool separate_weights = false;
+  std::string tuning_records;                    // A file, which is optional.
+  std::vector<TuningRecord> tunings;             // Beside those of the file.
   std::function<void(Pipeline&)> edit_pipeline;  // If set, it may add, wrap or replace passes before any runs.
 };
 

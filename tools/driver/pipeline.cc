@@ -62,10 +62,11 @@ std::vector<Pass> OptimizationPasses(const Target& target, relax::Evaluator& eva
   return passes;
 }
 
-std::vector<Pass> SchedulingPasses(const Target& target, relax::Evaluator& evaluator) {
-  const auto schedule = [=](const tir::PrimFunc& kernel) {
+std::vector<Pass> SchedulingPasses(const Target& target, relax::Evaluator& evaluator, const PipelineOptions& options) {
+  const auto schedule = [target, instead = options.schedule](const tir::PrimFunc& kernel) {
     if (HasFlag(kernel, tir::kIsScheduled)) return kernel;
-    return target.gpu ? ScheduleForGpu(kernel, target.gpu->model) : ScheduleForCpu(kernel, target);
+    tir::Decisions own;
+    return instead ? instead(kernel, target) : ScheduleByRules(kernel, target, own);
   };
   std::vector<Pass> passes = {
       Required({"mark-weights", relax::MarkWeights}),
@@ -133,11 +134,15 @@ std::vector<Pass> LoweringPasses(const Target& target, relax::WeightLayout* weig
 
 }  // namespace
 
+tir::PrimFunc ScheduleByRules(const tir::PrimFunc& kernel, const Target& target, tir::Decisions& decisions) {
+  return target.gpu ? ScheduleForGpu(kernel, target.gpu->model, decisions) : ScheduleForCpu(kernel, target, decisions);
+}
+
 Pipeline MakePipeline(const Target& target, relax::Evaluator& evaluator, const PipelineOptions& options) {
   const relax::Literals literals = options.separates_weights ? relax::Literals::kSpareWeights : relax::Literals::kAll;
   return {Needing(NoMemoryPlan, Sequence("optimization", OptimizationPasses(target, evaluator, options))),
           Needing(NoMemoryPlan, Sequence("legalization", LegalizationPasses(literals))),
-          Needing(NoMemoryPlan, Sequence("scheduling", SchedulingPasses(target, evaluator))),
+          Needing(NoMemoryPlan, Sequence("scheduling", SchedulingPasses(target, evaluator, options))),
           Sequence("lowering", LoweringPasses(target, options.weights))};
 }
 

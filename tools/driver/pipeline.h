@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -8,6 +9,8 @@
 #include "ir/pass/pass.h"
 #include "ir/target/target.h"
 #include "relax/ir/evaluate.h"
+#include "tir/ir/stmt.h"
+#include "tir/rules/decisions.h"
 
 namespace kiln::relax {
 class WeightLayout;
@@ -30,7 +33,10 @@ struct PipelineOptions {
   std::optional<DType> mixed_precision = std::nullopt;  // The 16-bit float of matmuls and convolutions.
   bool separates_weights = false;
   relax::WeightLayout* weights = nullptr;  // For modules that are to share theirs.
+  std::function<tir::PrimFunc(const tir::PrimFunc&, const Target&)> schedule = nullptr;  // In place of the rules alone.
 };
+
+tir::PrimFunc ScheduleByRules(const tir::PrimFunc& kernel, const Target& target, tir::Decisions& decisions);
 
 // `evaluator` and the options' `weights` must outlive the passes.
 Pipeline MakePipeline(const Target& target, relax::Evaluator& evaluator, const PipelineOptions& options = {});

@@ -34,6 +34,15 @@ std::string WriteRecipe(const CompileOptions& options, const std::vector<Target>
   return recipe;
 }
 
+std::string WriteTunings(const std::vector<TuningRecord>& applied) {
+  std::string settings;
+  for (const TuningRecord& record : applied) {
+    const TuningRecord essence = {record.verdict, record.kernel, record.target, {}, record.decisions, record.schedule};
+    absl::StrAppend(&settings, "tuning=", ToLine(essence), kEnd);
+  }
+  return settings;
+}
+
 absl::StatusOr<CompileOptions> ReadRecipe(std::string_view recipe) {
   CompileOptions options;
   const auto lists = ListsOf(options);
@@ -48,6 +57,10 @@ absl::StatusOr<CompileOptions> ReadRecipe(std::string_view recipe) {
       options.import.input_shapes = value;
     } else if (key == "mixed-precision") {
       options.mixed_precision = value;
+    } else if (key == "tuning") {
+      const absl::StatusOr<TuningRecord> record = ParseRecord(value);
+      KILN_RETURN_IF_ERROR(WithContext(record.status(), "the artifact's tuning record"));
+      options.tunings.push_back(*record);
     } else if (key == "strict-math") {
       options.strict_math = true;
     } else {

@@ -13,6 +13,8 @@ namespace kiln::driver {
 
 // `levels` are what the options' target came to on this machine.
 std::string WriteRecipe(const CompileOptions& options, const std::vector<Target>& levels);
+// The rest of a recipe, since tuned kernels may lay out their weights in their own way.
+std::string WriteTunings(const std::vector<TuningRecord>& applied);
 
 absl::StatusOr<CompileOptions> ReadRecipe(std::string_view recipe);
 

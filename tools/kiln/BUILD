@@ -10,6 +10,7 @@ kiln_library(
         "json_report.cc",
         "opt_command.cc",
         "text_report.cc",
+        "tune_command.cc",
         "usage.cc",
         "version.cc",
     ],
@@ -18,6 +19,7 @@ kiln_library(
         "compare_command.h",
         "opt_command.h",
         "report.h",
+        "tune_command.h",
         "usage.h",
         "version.h",
     ],
@@ -43,6 +45,7 @@ kiln_library(
         "//tools/run:datum",
         "//tools/run:tensor",
         "//tools/run:tensor_files",
+        "//tools/tune",
     ],
 )
 
@@ -77,8 +80,11 @@ kiln_library(
 
 kiln_binary(
     name = "kiln",
-    # The compilers that it runs for some GPUs.
-    data = ["//third_party:clang"] + select({
+    # The tuner's cost model, and the compilers that it runs for some GPUs.
+    data = [
+        "//third_party:clang",
+        "//third_party:xgboost",
+    ] + select({
         "//runtime/back_ends:wants_cuda": ["//third_party:nvrtc"],
         "//conditions:default": [],
     }) + select({

@@ -61,6 +61,11 @@ std::vector<CLI::Option*> AddCodeOptions(CLI::App& app, driver::CompileOptions& 
   };
 }
 
+void AddTuningRecords(CLI::App& app, driver::CompileOptions& options) {
+  app.add_option("--tuning-records", options.tuning_records, "Take the schedules that `kiln tune` has chosen")
+      ->type_name("FILE");
+}
+
 // The options that watch or skip passes, which `compile` and `opt` share.
 void AddInstruments(CLI::App& app, driver::CompileOptions& options) {
   AddList(app, "--print-ir-before", options.print_ir_before, "Print the module before these passes");
@@ -84,6 +89,7 @@ void AddCompile(CLI::App& parent, CompileCommand& command, Command& chosen) {
       ->type_name("NAME");
   AddImportOptions(app, options.import);
   AddCodeOptions(app, options);
+  AddTuningRecords(app, options);
   AddList(app, "--dump-code", options.dump_code, "Write any of relax, tir, ll, asm and source beside the output");
   AddInstruments(app, options);
   app.add_flag("--print-progress", options.print_progress, "Print a line as each stage starts");
@@ -150,12 +156,44 @@ void AddRun(CLI::App& parent, RunCommand& command, Command& chosen) {
   app.add_flag("--json", command.json, "Print one JSON object");
   AddImportOptions(app, command.compile_options.import);
   const std::vector<CLI::Option*> code_options = AddCodeOptions(app, command.compile_options);
+  AddTuningRecords(app, command.compile_options);
   app.callback([&, repeat, number, code_options] {
     if ((*repeat || *number) && !options.time && !options.profile) {
       throw CLI::ValidationError("--repeat and --number need --print-time or --profile");
     }
     for (const CLI::Option* option : code_options) command.has_code_options |= !option->empty();
     command.has_target = app.count("--target") > 0;
+    chosen = command;
+  });
+}
+
+void AddTune(CLI::App& parent, TuneCommand& command, Command& chosen) {
+  CLI::App& app = *parent.add_subcommand("tune", "Search for faster schedules of a model's kernels");
+  tune::TuneOptions& options = command.options;
+  app.add_option("MODEL", command.model, "An ONNX file or a script (.py)")->required()->type_name("");
+  app.add_option("-o,--output", options.records, "The records to resume from and add to")
+      ->required()
+      ->type_name("FILE");
+  app.add_option("--time-budget", options.seconds, "The default is 300, unless --trials is given")
+      ->type_name("SECONDS");
+  app.add_option("--trials", options.trials, "The most schedules to try")
+      ->check(CLI::Range(0, kMaxCount).description(""))
+      ->type_name("N");
+  app.add_option("--timeout", options.timeout_seconds, "For measuring one schedule")
+      ->capture_default_str()
+      ->type_name("SECONDS");
+  app.add_option("--seed", options.seed, "For the search")->type_name("N");
+  app.add_flag("--from-scratch", options.from_scratch, "Keep the rules' own decisions from the search");
+  AddInputOptions(app, options.inputs);
+  app.add_option("--entry", options.entry, "The entry to tune; the default is the first")->type_name("NAME");
+  AddDevice(app, options.bench.device, options.compile);
+  AddRemote(app, options.bench.remote);
+  app.add_flag("--print-progress", command.prints_progress, "Print a line as each round starts");
+  app.add_flag("--json", command.json, "Print one JSON object");
+  AddImportOptions(app, options.compile.import);
+  AddCodeOptions(app, options.compile);
+  app.callback([&] {
+    options.has_target = app.count("--target") > 0;
     chosen = command;
   });
 }
@@ -246,14 +284,18 @@ std::variant<Command, int> ParseArguments(int argc, char** argv) {
   PackWeightsCommand pack_weights;
   CompareCommand compare;
   OptCommand opt;
+  TuneCommand tune;
   AddCompile(app, compile, chosen);
   AddRun(app, run, chosen);
   AddInspect(app, inspect, chosen);
   AddPackWeights(app, pack_weights, chosen);
   AddCompare(app, compare, chosen);
   AddOpt(app, opt, chosen);
+  AddTune(app, tune, chosen);
   // Only for help and completion: main hands these over unparsed.
-  app.add_subcommand("tvmc", "Take a command line of TVM's tvmc")->add_option("COMMAND")->option_text("compile|run");
+  app.add_subcommand("tvmc", "Take a command line of TVM's tvmc")
+      ->add_option("COMMAND")
+      ->option_text("compile|run|tune");
   std::string shell;
   app.add_subcommand("completion", "Print a script that completes kiln's commands in a shell")
       ->add_option("SHELL", shell, "bash, zsh or fish")
@@ -264,7 +306,7 @@ std::variant<Command, int> ParseArguments(int argc, char** argv) {
     app.parse(argc, argv);
     if (app.get_subcommands().empty())
       throw CLI::ValidationError(
-          "expected a command: compile, run, inspect, pack-weights, compare, opt, tvmc or completion");
+          "expected a command: compile, run, inspect, pack-weights, compare, opt, tune, tvmc or completion");
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

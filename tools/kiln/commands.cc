@@ -25,7 +25,8 @@ using Remote = std::shared_ptr<rpc::Session>;
 // A queue may be long, so the commonest mistake is not left until after it.
 absl::Status CheckFilesExist(const RunCommand& command) {
   for (const std::string& path : {command.file, command.options.inputs.path, command.weights}) {
-    if (!path.empty() && access(path.c_str(), R_OK) != 0) return Error("cannot read ", path, ": ", std::strerror(errno));
+    if (!path.empty() && access(path.c_str(), R_OK) != 0)
+      return Error("cannot read ", path, ": ", std::strerror(errno));
   }
   return absl::OkStatus();
 }

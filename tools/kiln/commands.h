@@ -11,6 +11,7 @@
 #include "tools/driver/compile.h"
 #include "tools/kiln/compare_command.h"
 #include "tools/kiln/opt_command.h"
+#include "tools/kiln/tune_command.h"
 #include "tools/run/run.h"
 
 namespace kiln::cli {
@@ -50,8 +51,8 @@ struct PackWeightsCommand {
   std::vector<std::string> custom_ops;
 };
 
-using Command =
-    std::variant<CompileCommand, RunCommand, InspectCommand, PackWeightsCommand, CompareCommand, OptCommand>;
+using Command = std::variant<CompileCommand, RunCommand, InspectCommand, PackWeightsCommand, CompareCommand, OptCommand,
+                             TuneCommand>;
 
 // What `kiln run` does, short of printing its results.
 absl::StatusOr<run::RunReport> LoadAndRun(const RunCommand& command);

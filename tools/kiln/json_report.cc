@@ -169,4 +169,22 @@ std::string ToJson(const compare::Report& report) {
   return Print(json);
 }
 
+std::string ToJson(const tune::TuneReport& report) {
+  Json kernels = Json::array();
+  for (const tune::KernelReport& kernel : report.kernels) {
+    kernels.push_back({{"kernel", kernel.name},
+                       {"trials", kernel.trials},
+                       {"failures", kernel.failures},
+                       {"best_alone", kernel.best_alone ? Json(*kernel.best_alone) : Json()},
+                       {"tuned", kernel.is_tuned},
+                       {"before_ms", kernel.before_milliseconds},
+                       {"after_ms", kernel.after_milliseconds}});
+  }
+  return Print({{"target", report.target},
+                {"trials", report.trials},
+                {"before_ms", report.before_milliseconds},
+                {"after_ms", report.after_milliseconds},
+                {"kernels", kernels}});
+}
+
 }  // namespace kiln::cli

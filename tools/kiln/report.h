@@ -7,6 +7,7 @@
 #include "tools/driver/compile.h"
 #include "tools/run/artifact_info.h"
 #include "tools/run/run.h"
+#include "tools/tune/tune.h"
 
 namespace kiln::cli {
 
@@ -16,11 +17,13 @@ std::string ToText(const run::ArtifactInfo& artifact);
 std::string ToText(const driver::ModelSummary& model);
 std::string ToText(const compare::Report& report);
 std::string ToText(const compare::Fault& fault);
+std::string ToText(const tune::TuneReport& report);
 
 // One object on one line.
 std::string ToJson(const run::RunReport& report);
 std::string ToJson(const run::ArtifactInfo& artifact);
 std::string ToJson(const driver::ModelSummary& model);
 std::string ToJson(const compare::Report& report);
+std::string ToJson(const tune::TuneReport& report);
 
 }  // namespace kiln::cli

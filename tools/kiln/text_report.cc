@@ -213,4 +213,26 @@ std::string ToText(const compare::Fault& fault) {
                          by_mean ? fault.allowed.mean : fault.allowed.error, cause);
 }
 
+std::string ToText(const tune::TuneReport& report) {
+  const auto milliseconds = [](double time) { return absl::StrFormat("%.4f", time); };
+  const auto times = [](double ratio) { return absl::StrFormat("%.3fx", ratio); };
+  const auto gain = [&](const auto& row) {
+    const bool is_measured = row.before_milliseconds != row.after_milliseconds;
+    return is_measured ? times(row.before_milliseconds / row.after_milliseconds) : "as earlier";
+  };
+  std::vector<Row> rows = {{"kernel", "trials", "best alone", "before ms", "after ms", "gain"}};
+  for (const tune::KernelReport& kernel : report.kernels) {
+    if (kernel.trials == 0 && !kernel.is_tuned) continue;
+    rows.push_back({kernel.name, absl::StrCat(kernel.trials), kernel.best_alone ? times(*kernel.best_alone) : "-",
+                    milliseconds(kernel.before_milliseconds), milliseconds(kernel.after_milliseconds),
+                    kernel.is_tuned ? gain(kernel) : "-"});
+  }
+  const auto tuned = std::ranges::count(report.kernels, true, &tune::KernelReport::is_tuned);
+  rows.push_back({"the whole model", "", "", milliseconds(report.before_milliseconds),
+                  milliseconds(report.after_milliseconds), tuned > 0 ? gain(report) : "-"});
+  return absl::StrCat(Table("Kernels", "lrrrrr", rows), "After ", Count(report.trials, "new trial"),
+                      ", the records choose schedules for ", Count(tuned, "kernel"), " with --target \"", report.target,
+                      "\"\n");
+}
+
 }  // namespace kiln::cli

@@ -32,8 +32,7 @@ absl::Status CheckTracePath(const fs::path& path) {
   return Error("--trace: ", path.string(), " would overwrite ", destination.string(), ", which does not end in .json");
 }
 
-absl::Status CheckRemote(const RunCommand& command) {
-  const rpc::Destination& remote = command.remote;
+absl::Status CheckRemote(const rpc::Destination& remote, const run::Device& device) {
   if (remote.tracker.empty() != remote.key.empty()) return Error("--rpc-tracker and --rpc-key go together");
   if (!remote.secret_file.empty() && remote.address.empty() && remote.tracker.empty()) {
     return Error("--rpc-secret-file needs --rpc or --rpc-tracker");
@@ -42,8 +41,8 @@ absl::Status CheckRemote(const RunCommand& command) {
   if (!remote.is_given()) {
     return std::isinf(remote.wait_seconds) ? absl::OkStatus() : Error("--rpc-wait needs --rpc or --rpc-tracker");
   }
-  if (command.interprets() || command.device.is_emulator()) {
-    return Error("--device ", command.device.name, " runs only on this machine");
+  if (device.name == "interpreter" || device.is_emulator()) {
+    return Error("--device ", device.name, " runs only on this machine");
   }
   const ffi::MaybeError error = rpc::CheckSpelling(remote);
   return error ? Error(error->message) : absl::OkStatus();
@@ -72,7 +71,7 @@ absl::Status CheckUsage(const RunCommand& command) {
     KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(options.trace, read));
   }
   KILN_RETURN_IF_ERROR(CheckTracePath(options.trace));
-  KILN_RETURN_IF_ERROR(CheckRemote(command));
+  KILN_RETURN_IF_ERROR(CheckRemote(command.remote, command.device));
   if (command.interprets() && (options.measures() || command.has_code_options || command.threads > 0)) {
     return Error(
         "--device interpreter takes none of --print-time, --profile, --trace, --threads, --target, --strict-math and "
@@ -80,12 +79,26 @@ absl::Status CheckUsage(const RunCommand& command) {
   }
   if (!run::IsArtifact(command.file) && !command.weights.empty()) return Error("--weights is only for an artifact");
   if (!run::IsArtifact(command.file)) return driver::CheckOptions(command.compile_options);
+  if (!command.compile_options.tuning_records.empty()) return AlreadyCompiled(command.file, "--tuning-records");
   if (command.interprets()) return AlreadyCompiled(command.file, "--device interpreter");
   if (command.has_code_options) return AlreadyCompiled(command.file, "--target, --strict-math and --mixed-precision");
   if (!command.compile_options.import.custom_ops.empty()) return AlreadyCompiled(command.file, "--custom-op");
   if (command.compile_options.import.chooses_outputs())
     return AlreadyCompiled(command.file, "--tap and --output-names");
   return relax::ParseInputShapes(command.compile_options.import.input_shapes).status();
+}
+
+absl::Status CheckUsage(const TuneCommand& command) {
+  const tune::TuneOptions& options = command.options;
+  KILN_RETURN_IF_ERROR(WithContext(run::KindOf(options.inputs.path).status(), "--inputs"));
+  KILN_RETURN_IF_ERROR(CheckRemote(options.bench.remote, options.bench.device));
+  if (const run::Device& device = options.bench.device; device.is_emulator() || device.name == "interpreter") {
+    return Error("--device ", device.name, " says nothing of speed");
+  }
+  if (!(options.seconds.value_or(1) > 0 && options.timeout_seconds > 0)) {
+    return Error("--time-budget and --timeout take a positive number of seconds");
+  }
+  return driver::CheckOptions(options.compile);
 }
 
 absl::Status CheckUsage(const InspectCommand& command) {

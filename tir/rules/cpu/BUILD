@@ -33,6 +33,7 @@ kiln_library(
         "//ir/target",
         "//tir/analysis:dependence",
         "//tir/ir",
+        "//tir/rules:decisions",
         "//tir/schedule",
     ],
 )

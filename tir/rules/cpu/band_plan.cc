@@ -211,13 +211,19 @@ std::set<int64_t, std::greater<>> LengthsFor(int64_t extent) {
   return lengths;
 }
 
+struct Plan {
+  std::vector<Cut> cuts;  // None for whole stages.
+  double time;
+};
+
 // Tries cuts from the coarsest on, until bands are so small that finer ones could only lose.
 class Search {
  public:
   Search(const PrimFunc& kernel, const std::vector<Block>& stages, const Model& model)
-      : kernel_(kernel), stages_(stages), model_(model), best_time_(model.TimeOfWholeStages()) {}
+      : kernel_(kernel), stages_(stages), model_(model), plans_{{{}, model.TimeOfWholeStages()}} {}
 
-  std::optional<Bands> Run() && {
+  // The best first.
+  std::vector<Plan> Run() && {
     const std::vector<size_t> order = model_.Order();
     std::vector<Cut> cuts;
     // The last axis is the vectors'.
@@ -233,7 +239,9 @@ class Search {
       const double repeated = work(1) / work(longer);
       cuts.back().length = repeated > kMostRepeatedWork ? longer : 1;
     }
-    return std::move(best_);
+    std::ranges::stable_sort(plans_, {}, &Plan::time);
+    plans_.erase(std::ranges::find(plans_.begin() + 1, plans_.end(), kNever, &Plan::time), plans_.end());
+    return std::move(plans_);
   }
 
  private:
@@ -244,15 +252,10 @@ class Search {
     const Expr& extent = ExtentOf(cuts.back());
     for (const int64_t length : LengthsFor(model_.Guess(extent))) {
       cuts.back().length = length;
-      Bands bands = CutIntoBands(kernel_, stages_, cuts);
+      const Bands bands = CutIntoBands(kernel_, stages_, cuts);
       const bool is_even = length == 1 || extent.AsInt().value_or(1) % length == 0;
-      const double time = model_.TimeOf(bands) * (is_even ? 1 : kUnevenBands);
-      const bool are_small = model_.AreSmall(bands);
-      if (time < best_time_) {
-        best_ = std::move(bands);
-        best_time_ = time;
-      }
-      if (are_small) return true;
+      plans_.push_back({cuts, model_.TimeOf(bands) * (is_even ? 1 : kUnevenBands)});
+      if (model_.AreSmall(bands)) return true;
     }
     return false;
   }
@@ -260,19 +263,24 @@ class Search {
   const PrimFunc& kernel_;
   const std::vector<Block>& stages_;
   const Model& model_;
-  double best_time_;
-  std::optional<Bands> best_;
+  std::vector<Plan> plans_;
 };
 
 }  // namespace
 
-std::optional<Bands> PlanBands(const Schedule& schedule, const CpuModel& cpu) {
+std::optional<Bands> PlanBands(const Schedule& schedule, const CpuModel& cpu, Decisions& decisions) {
   const std::optional<std::vector<Block>> blocks = PlainStages(schedule.func());
   if (!blocks || blocks->size() < 2) return std::nullopt;
   std::vector<Stage> stages;
   for (const Block& block : *blocks) stages.push_back(*Stage::Of(schedule, block.name));
   const Model model(std::move(stages), cpu);
-  return model.MayGain() ? Search(schedule.func(), *blocks, model).Run() : std::nullopt;
+  if (!model.MayGain()) return std::nullopt;
+  const std::vector<Plan> plans = Search(schedule.func(), *blocks, model).Run();
+  std::vector<std::vector<int64_t>> options;
+  for (const auto& [cuts, time] : plans) options.push_back({std::ssize(cuts), cuts.empty() ? 0 : cuts.back().length});
+  decisions.Begin("bands");
+  const std::vector<Cut>& cuts = plans[decisions.Pick({"cuts", "length"}, options)].cuts;
+  return cuts.empty() ? std::nullopt : std::optional(CutIntoBands(schedule.func(), *blocks, cuts));
 }
 
 }  // namespace kiln::tir::cpu

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "ir/expr/build.h"
@@ -167,15 +168,25 @@ absl::Status PrefetchStreams(Schedule& schedule, const Stage& stage, const std::
   return absl::OkStatus();
 }
 
+// Whether that pays depends on the processor's front end, of which there is no model. So it is left to a tuner.
+absl::Status UnrollSteps(Schedule& schedule, const Var& loop, int64_t steps, Decisions& decisions) {
+  std::set<int64_t> factors = {2, 3, 4, 8};
+  std::erase_if(factors, [&](int64_t factor) { return steps % factor != 0; });
+  const int64_t factor = decisions.Choose("unroll", 1, factors);
+  if (factor == 1) return absl::OkStatus();
+  KILN_ASSIGN_OR_RETURN(const auto parts, schedule.Split(loop, factor));
+  return schedule.Unroll(parts.inner);
+}
+
 }  // namespace
 
-absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const CpuModel& cpu) {
+absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const CpuModel& cpu, Decisions& decisions) {
   const Contraction contraction = Analyze(stage);
   GemmShape shape = ShapeOf(stage, contraction, cpu);
   if (!shape.packs_panels) shape.panel_vectors = PanelVectors(stage, contraction.columns, cpu);
   shape.shares_panels = !shape.packs_panels && !shape.panel_vectors && HasFlag(schedule.func(), kSharesWeights);
   shape.is_band = HasFlag(schedule.func(), kIsBand);
-  const GemmPlan plan = PlanGemm(shape, cpu);
+  const GemmPlan plan = PlanGemm(shape, cpu, decisions);
 
   const std::vector<Stream> streams = FindStreams(schedule, stage, contraction, shape, cpu);
 
@@ -233,10 +244,9 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   }
 
   KILN_RETURN_IF_ERROR(AccumulateInRegisters(schedule, stage, loops, plan.tile, is_padded));
-  if (const std::optional<int64_t> last = stage.reduce.back().extent.AsInt();
-      last && last <= kLongestUnrolledReduction) {
-    KILN_RETURN_IF_ERROR(schedule.Unroll(reduce.back()));
-  } else if (weights) {
+  const std::optional<int64_t> steps = stage.reduce.back().extent.AsInt();
+  const bool is_short = steps && steps <= kLongestUnrolledReduction;
+  if (!is_short && weights && decisions.ChooseWhether("prefetch_weights", true)) {
     KILN_ASSIGN_OR_RETURN(For row_tiles, schedule.GetLoop(row_tile));
     // A block may have few rows, and a partial tile is too short to fetch its share.
     if (plan.blocks_take_turns) row_tiles.extent = Min(row_tiles.extent, Max(whole_tiles, 1));
@@ -245,13 +255,17 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
     panel = panel * schedule.GetLoop(loops.column_tile)->extent + loops.column_tile;
     KILN_RETURN_IF_ERROR(PrefetchWeights(schedule, stage, *weights, panel, row_tiles, shape, plan.tile, cpu));
   }
-  if (plan.tiles_per_block == 1) {
+  if (plan.tiles_per_block == 1 && !streams.empty() && decisions.ChooseWhether("prefetch_rows", true)) {
     KILN_RETURN_IF_ERROR(
         PrefetchStreams(schedule, stage, streams, outer[outer.size() - 2], loops.column_tile, shape, plan.tile));
   }
+  if (steps) {
+    KILN_RETURN_IF_ERROR(is_short ? schedule.Unroll(reduce.back())
+                                  : UnrollSteps(schedule, reduce.back(), *steps, decisions));
+  }
   if (!has_copy || packing_loop != row_tile) outer.push_back(row_tile);
   outer.erase(outer.begin(), outer.begin() + static_cast<ptrdiff_t>(serial_loops));
-  return SpreadOverCores(schedule, outer, stage.TotalCost() / static_cast<double>(2 * plan.tile.lanes));
+  return SpreadOverCores(schedule, outer, stage.TotalCost() / static_cast<double>(2 * plan.tile.lanes), decisions);
 }
 
 }  // namespace kiln::tir::cpu

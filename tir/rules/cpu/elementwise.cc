@@ -29,7 +29,8 @@ std::optional<Dim> TransposedAxis(const Stage& stage, const Dim& last) {
 }
 
 // Writes one cache line at a time from as many rows, each of which is read in order. Gathers would be no faster.
-absl::Status ScheduleTranspose(Schedule& schedule, const Stage& stage, const Dim& read_along, const Dim& last) {
+absl::Status ScheduleTranspose(Schedule& schedule, const Stage& stage, const Dim& read_along, const Dim& last,
+                               Decisions& decisions) {
   const int64_t line =
       std::min<int64_t>(Estimate(last.extent), kLineBytes / std::max(stage.result.buffer->dtype.bytes(), 4));
   KILN_ASSIGN_OR_RETURN(const auto columns, schedule.Split(last.loop, line));
@@ -38,7 +39,7 @@ absl::Status ScheduleTranspose(Schedule& schedule, const Stage& stage, const Dim
   std::ranges::replace(outer, last.loop, columns.outer);
   KILN_RETURN_IF_ERROR(schedule.Reorder(Concat({outer, {read_along.loop, columns.inner}})));
   KILN_RETURN_IF_ERROR(schedule.Unroll(columns.inner));
-  return SpreadOverCores(schedule, outer, stage.TotalCost());
+  return SpreadOverCores(schedule, outer, stage.TotalCost(), decisions);
 }
 
 // The lengths of the runs along `last` within which the stage makes the same choices, as in a concatenation.
@@ -57,12 +58,12 @@ std::vector<int64_t> PiecesAlong(const Stage& stage, const Dim& last) {
 
 // Each piece gets a loop of its own, in which its vectors need no masks.
 absl::Status SchedulePieces(Schedule& schedule, const Stage& stage, const Dim& last,
-                            const std::vector<int64_t>& lengths, const CpuModel& cpu) {
+                            const std::vector<int64_t>& lengths, const CpuModel& cpu, Decisions& decisions) {
   std::vector<Var> outer = LoopsOf(stage.spatial);
   outer.erase(std::ranges::find(outer, last.loop), outer.end());
   const int64_t lanes = stage.Lanes(cpu);
   // First, while there is only one block to prove independent.
-  KILN_RETURN_IF_ERROR(SpreadOverCores(schedule, outer, stage.TotalCost() / static_cast<double>(lanes)));
+  KILN_RETURN_IF_ERROR(SpreadOverCores(schedule, outer, stage.TotalCost() / static_cast<double>(lanes), decisions));
   KILN_ASSIGN_OR_RETURN(const std::vector<Var> pieces, schedule.LoopPartition(last.loop, lengths));
   for (size_t i = 0; i < pieces.size(); ++i) {
     KILN_ASSIGN_OR_RETURN(const auto vectors, schedule.Split(pieces[i], std::min(lanes, EnoughLanes(lengths[i]))));
@@ -101,16 +102,16 @@ absl::StatusOr<std::vector<Var>> VectorizeElementwise(Schedule& schedule, const 
   return outer;
 }
 
-absl::Status ScheduleElementwise(Schedule& schedule, const Stage& stage, const CpuModel& cpu) {
+absl::Status ScheduleElementwise(Schedule& schedule, const Stage& stage, const CpuModel& cpu, Decisions& decisions) {
   const Dims moving = NonUnit(stage.spatial);
   if (moving.empty()) return absl::OkStatus();
   if (const std::optional<Dim> read_along = TransposedAxis(stage, moving.back())) {
-    return ScheduleTranspose(schedule, stage, *read_along, moving.back());
+    return ScheduleTranspose(schedule, stage, *read_along, moving.back(), decisions);
   }
   if (const std::vector<int64_t> pieces = PiecesAlong(stage, moving.back());
       pieces.size() > 1 && pieces.size() <= kMostPieces &&
       Estimate(Dims(moving.begin(), moving.end() - 1)) >= cpu.cores) {
-    return SchedulePieces(schedule, stage, moving.back(), pieces, cpu);
+    return SchedulePieces(schedule, stage, moving.back(), pieces, cpu, decisions);
   }
   const double work = stage.TotalCost() /
                       static_cast<double>(std::min<int64_t>(stage.Lanes(cpu), Estimate(stage.MergeableTail(moving))));
@@ -119,7 +120,7 @@ absl::Status ScheduleElementwise(Schedule& schedule, const Stage& stage, const C
   const double planned_work = is_symbolic && moving.size() > 1 ? work * 16 : work;
   KILN_ASSIGN_OR_RETURN(const std::vector<Var> outer,
                         VectorizeElementwise(schedule, stage, cpu, IsWorthThreads(planned_work)));
-  return SpreadOverCores(schedule, outer, planned_work);
+  return SpreadOverCores(schedule, outer, planned_work, decisions);
 }
 
 }  // namespace kiln::tir::cpu

@@ -6,6 +6,8 @@
 #include <limits>
 #include <numeric>
 #include <optional>
+#include <set>
+#include <vector>
 
 namespace kiln::tir::cpu {
 namespace {
@@ -98,12 +100,13 @@ bool MayHaveFewRows(const GemmShape& shape) { return shape.m_is_symbolic && shap
 struct Choice {
   TileShape tile;
   int64_t teams = 1;  // Of cores. Each has rows of its own, and its cores share out the panels.
+  double time = std::numeric_limits<double>::infinity();
 };
 
-Choice ChooseTile(const GemmShape& shape, const CpuModel& cpu) {
-  Choice best{{1, 1, shape.lanes}};
-  double best_time = std::numeric_limits<double>::infinity();
-  const int64_t most_vectors = shape.shares_panels ? ChooseTile(WithTypicalRows(shape), cpu).tile.vectors
+// The best first.
+std::vector<Choice> RankTiles(const GemmShape& shape, const CpuModel& cpu) {
+  std::vector<Choice> choices;
+  const int64_t most_vectors = shape.shares_panels ? RankTiles(WithTypicalRows(shape), cpu)[0].tile.vectors
                                                    : std::min(kMostVectors, DivideUp(shape.n, shape.lanes));
   const int64_t most_teams = shape.batch > 1 || shape.packs_panels || MayHaveFewRows(shape) ? 1 : cpu.cores;
   for (int64_t vectors = shape.shares_panels ? most_vectors : 1; vectors <= most_vectors; ++vectors) {
@@ -114,14 +117,13 @@ Choice ChooseTile(const GemmShape& shape, const CpuModel& cpu) {
       const TileShape tile{rows, vectors, shape.lanes};
       for (int64_t teams = 1; Allows(shape, rows) && teams <= most_teams; ++teams) {
         if (cpu.cores % teams != 0 || (teams > 1 && shape.m < teams * kLeastRowsPerTeam)) continue;
-        if (const double time = Time(shape, cpu, tile, teams); time < best_time) {
-          best = {tile, teams};
-          best_time = time;
-        }
+        choices.push_back({tile, teams, Time(shape, cpu, tile, teams)});
       }
     }
   }
-  return best;
+  if (choices.empty()) return {{{1, 1, shape.lanes}}};
+  std::ranges::stable_sort(choices, {}, &Choice::time);
+  return choices;
 }
 
 std::optional<int64_t> ChooseBlock(const GemmShape& shape, const CpuModel& cpu, const Choice& choice) {
@@ -144,11 +146,25 @@ std::optional<int64_t> ChooseBlock(const GemmShape& shape, const CpuModel& cpu, 
   return blocks == 1 && !shape.m_is_symbolic ? std::nullopt : std::optional(DivideUp(row_tiles, blocks));
 }
 
+// In tiles, with 0 for one block of all rows.
+std::set<int64_t> SizesOfBlocks(const GemmShape& shape, const CpuModel& cpu, TileShape tile) {
+  const int64_t row_tiles = DivideUp(shape.m, tile.rows);
+  std::set<int64_t> sizes = {0, 1, 2, 4, 8, 16, 32, 64};
+  for (const int64_t rounds : {1, 2, 3, 4}) sizes.insert(DivideUp(row_tiles, rounds * cpu.cores));
+  if (!shape.m_is_symbolic) sizes.erase(sizes.lower_bound(row_tiles), sizes.end());
+  return sizes;
+}
+
 }  // namespace
 
-GemmPlan PlanGemm(const GemmShape& shape, const CpuModel& cpu) {
-  const Choice choice = ChooseTile(shape, cpu);
-  const std::optional<int64_t> tiles_per_block = ChooseBlock(shape, cpu, choice);
+GemmPlan PlanGemm(const GemmShape& shape, const CpuModel& cpu, Decisions& decisions) {
+  const std::vector<Choice> choices = RankTiles(shape, cpu);
+  std::vector<std::vector<int64_t>> tiles;
+  for (const Choice& choice : choices) tiles.push_back({choice.tile.vectors, choice.tile.rows});
+  const Choice& choice = choices[decisions.Pick({"vectors", "rows"}, tiles)];
+  const int64_t block =
+      decisions.Choose("block", ChooseBlock(shape, cpu, choice).value_or(0), SizesOfBlocks(shape, cpu, choice.tile));
+  const std::optional<int64_t> tiles_per_block = block > 0 ? std::optional(block) : std::nullopt;
   return {choice.tile, tiles_per_block, tiles_per_block > 1 && MayHaveFewRows(shape)};
 }
 

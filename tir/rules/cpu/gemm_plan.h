@@ -34,6 +34,6 @@ struct GemmPlan {
   bool blocks_take_turns = false;          // All cores share each block, since the last may be all but empty.
 };
 
-GemmPlan PlanGemm(const GemmShape& shape, const CpuModel& cpu);
+GemmPlan PlanGemm(const GemmShape& shape, const CpuModel& cpu, Decisions& decisions);
 
 }  // namespace kiln::tir::cpu

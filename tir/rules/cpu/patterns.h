@@ -26,17 +26,17 @@ Pattern Classify(const Stage& stage);
 // Inlines every stage whose consumers would not compute it more than once.
 void InlineStages(Schedule& schedule);
 
-absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const CpuModel& cpu);
-absl::Status ScheduleWindow(Schedule& schedule, const Stage& stage, const CpuModel& cpu);
-absl::Status ScheduleElementwise(Schedule& schedule, const Stage& stage, const CpuModel& cpu);
+absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const CpuModel& cpu, Decisions& decisions);
+absl::Status ScheduleWindow(Schedule& schedule, const Stage& stage, const CpuModel& cpu, Decisions& decisions);
+absl::Status ScheduleElementwise(Schedule& schedule, const Stage& stage, const CpuModel& cpu, Decisions& decisions);
 
 // Runs the last of `stages` one row at a time, together with those of the others that feed the same row. Those that
 // it takes leave the list.
-absl::Status ScheduleRows(Schedule& schedule, std::vector<Stage>& stages, const CpuModel& cpu);
+absl::Status ScheduleRows(Schedule& schedule, std::vector<Stage>& stages, const CpuModel& cpu, Decisions& decisions);
 
 // Unrolls what the last of `stages` repeats, if anything, together with a stage that only it reads. Those that it takes
 // leave the list.
-absl::Status SchedulePeriods(Schedule& schedule, std::vector<Stage>& stages, const CpuModel& cpu);
+absl::Status SchedulePeriods(Schedule& schedule, std::vector<Stage>& stages, const CpuModel& cpu, Decisions& decisions);
 
 // Vectorises the innermost loops of an element-wise stage, and returns the loops that remain outside them.
 absl::StatusOr<std::vector<Var>> VectorizeElementwise(Schedule& schedule, const Stage& stage, const CpuModel& cpu,

@@ -60,7 +60,8 @@ int64_t PeriodOf(const Stage& stage, const Dim& dim, const std::optional<Stage>&
 
 }  // namespace
 
-absl::Status SchedulePeriods(Schedule& schedule, std::vector<Stage>& stages, const CpuModel& cpu) {
+absl::Status SchedulePeriods(Schedule& schedule, std::vector<Stage>& stages, const CpuModel& cpu,
+                             Decisions& decisions) {
   const Stage stage = stages.back();
   stages.pop_back();
   const std::optional<Stage> source = FindSource(stage, stages);
@@ -96,7 +97,7 @@ absl::Status SchedulePeriods(Schedule& schedule, std::vector<Stage>& stages, con
   }
   KILN_RETURN_IF_ERROR(HoldInRegisters(schedule, Concat({unrolled, {vectors.inner}})));
   if (Estimate(moving) < copies * kTasksPerCore * cpu.cores) outer.push_back(vectors.outer);
-  return SpreadOverCores(schedule, outer, cost / static_cast<double>(lanes));
+  return SpreadOverCores(schedule, outer, cost / static_cast<double>(lanes), decisions);
 }
 
 }  // namespace kiln::tir::cpu

@@ -29,18 +29,18 @@ size_t RowRank(const Stage& stage) {
 }
 
 // Long rows get several registers of partial results, since one would wait for each addition in turn.
-int64_t PartialLanes(const Stage& stage, const Dims& run, const CpuModel& cpu) {
+int64_t PartialLanes(const Stage& stage, const Dims& run, const CpuModel& cpu, Decisions& decisions) {
   const int64_t lanes = stage.Lanes(cpu);
   const int64_t extent = Estimate(run);
   if (extent < lanes) return EnoughLanes(extent);
   const int64_t registers = extent >= 16 * lanes ? 4 : extent >= 8 * lanes ? 2 : 1;
-  return std::min<int64_t>(registers * lanes, 64);
+  return std::min<int64_t>(decisions.Choose("registers", registers, {1, 2, 4, 8}) * lanes, 64);
 }
 
-absl::Status VectorizeReduction(Schedule& schedule, const Stage& stage, const CpuModel& cpu) {
+absl::Status VectorizeReduction(Schedule& schedule, const Stage& stage, const CpuModel& cpu, Decisions& decisions) {
   const Dims run = stage.MergeableTail(stage.reduce);
   KILN_ASSIGN_OR_RETURN(const Var fused, schedule.Fuse(LoopsOf(run)));
-  KILN_ASSIGN_OR_RETURN(const auto vectors, schedule.Split(fused, PartialLanes(stage, run, cpu)));
+  KILN_ASSIGN_OR_RETURN(const auto vectors, schedule.Split(fused, PartialLanes(stage, run, cpu, decisions)));
   KILN_ASSIGN_OR_RETURN(const auto factored, schedule.RFactorLocally(stage.name, {vectors.inner}));
   KILN_RETURN_IF_ERROR(schedule.DecomposeReduction(factored.combine.block, factored.combine.loops[0]).status());
   for (const Var& lanes : {factored.clear.loops[0], vectors.inner, factored.combine.loops[0]}) {
@@ -50,11 +50,13 @@ absl::Status VectorizeReduction(Schedule& schedule, const Stage& stage, const Cp
 }
 
 // The stages of a short row wait for each other, so several rows take each stage in turn, and their waits overlap.
-int64_t RowsPerGroup(const Stage& last, const Dims& rows, const std::vector<Stage>& earlier, const CpuModel& cpu) {
+int64_t RowsPerGroup(const Stage& last, const Dims& rows, const std::vector<Stage>& earlier, const CpuModel& cpu,
+                     Decisions& decisions) {
   if (rows.empty() || earlier.empty() || !last.reduce.empty()) return 1;
   const int64_t length = Estimate(Dims(last.spatial.begin() + std::ssize(rows), last.spatial.end()));
   const bool has_many = Estimate(rows.back().extent) > kRowsPerGroup && Estimate(rows) >= kRowsPerGroup * cpu.cores * 2;
-  return has_many && length <= kMostVectorsInShortRow * last.Lanes(cpu) ? kRowsPerGroup : 1;
+  if (!has_many) return 1;
+  return decisions.Choose("group", length <= kMostVectorsInShortRow * last.Lanes(cpu) ? kRowsPerGroup : 1, {1, 2, 4});
 }
 
 // Moves `producer` into the loop over `rows`, unless two rows would compute the same part of it.
@@ -100,7 +102,7 @@ absl::Status PrefetchNextRow(Schedule& schedule, const Stage& stage, const CpuMo
 
 }  // namespace
 
-absl::Status ScheduleRows(Schedule& schedule, std::vector<Stage>& stages, const CpuModel& cpu) {
+absl::Status ScheduleRows(Schedule& schedule, std::vector<Stage>& stages, const CpuModel& cpu, Decisions& decisions) {
   const Stage last = stages.back();
   stages.pop_back();
   size_t rank = last.spatial.size();
@@ -109,7 +111,7 @@ absl::Status ScheduleRows(Schedule& schedule, std::vector<Stage>& stages, const 
   }
   Dims rows(last.spatial.begin(), last.spatial.begin() + static_cast<ptrdiff_t>(rank));
   const Schedule ungrouped = schedule;
-  const int64_t group = RowsPerGroup(last, rows, stages, cpu);
+  const int64_t group = RowsPerGroup(last, rows, stages, cpu, decisions);
   if (group > 1) {
     KILN_ASSIGN_OR_RETURN(const auto groups, schedule.Split(rows.back().loop, group));
     rows.back().loop = groups.outer;
@@ -123,16 +125,17 @@ absl::Status ScheduleRows(Schedule& schedule, std::vector<Stage>& stages, const 
     cost += stages[i].TotalCost();
     stages.erase(stages.begin() + static_cast<ptrdiff_t>(i));
   }
-  if (members.size() == 1 && last.reduce.empty()) return ScheduleElementwise(schedule = ungrouped, last, cpu);
+  if (members.size() == 1 && last.reduce.empty())
+    return ScheduleElementwise(schedule = ungrouped, last, cpu, decisions);
 
   for (const std::string& member : members) {
     KILN_ASSIGN_OR_RETURN(Stage stage, Stage::Of(schedule, member, rank));
     if (group > 1 && stage.spatial.size() > 1) stage.spatial.erase(stage.spatial.begin());
     KILN_RETURN_IF_ERROR(stage.reduce.empty() ? VectorizeElementwise(schedule, stage, cpu, false).status()
-                                              : VectorizeReduction(schedule, stage, cpu));
+                                              : VectorizeReduction(schedule, stage, cpu, decisions));
     if (stage.reduce.empty()) KILN_RETURN_IF_ERROR(PrefetchNextRow(schedule, stage, cpu));
   }
-  return SpreadOverCores(schedule, LoopsOf(rows), cost / last.Lanes(cpu));
+  return SpreadOverCores(schedule, LoopsOf(rows), cost / last.Lanes(cpu), decisions);
 }
 
 }  // namespace kiln::tir::cpu

@@ -59,7 +59,7 @@ std::vector<Stage> StagesNamed(const Schedule& schedule, const std::vector<std::
 }
 
 // Tiles take their epilogues with them, so they go first. Returns the stages that remain.
-std::vector<Stage> ScheduleTiles(Schedule& schedule, const CpuModel& cpu) {
+std::vector<Stage> ScheduleTiles(Schedule& schedule, const CpuModel& cpu, Decisions& decisions) {
   std::vector<std::string> remaining;
   for (const Stage& stage : StagesNamed(schedule, schedule.Blocks())) {
     const Pattern pattern = Classify(stage);
@@ -68,46 +68,50 @@ std::vector<Stage> ScheduleTiles(Schedule& schedule, const CpuModel& cpu) {
       continue;
     }
     const auto rule = pattern == Pattern::kContraction ? ScheduleContraction : ScheduleWindow;
-    if (!Try(schedule, [&](Schedule& s) { return rule(s, stage, cpu); })) ScheduleSerially(schedule, stage);
+    decisions.Begin(pattern == Pattern::kContraction ? "contraction" : "window");
+    if (!Try(schedule, [&](Schedule& s) { return rule(s, stage, cpu, decisions); })) ScheduleSerially(schedule, stage);
   }
   return StagesNamed(schedule, remaining);
 }
 
 // Schedules the last of `stages` and any that its rule takes along.
-void ScheduleLast(Schedule& schedule, std::vector<Stage>& stages, const CpuModel& cpu) {
+void ScheduleLast(Schedule& schedule, std::vector<Stage>& stages, const CpuModel& cpu, Decisions& decisions) {
+  decisions.Begin("stage");
   const auto try_rule = [&](const auto& rule) {
     std::vector<Stage> rest = stages;
-    const bool applies = Try(schedule, [&](Schedule& s) { return rule(s, rest, cpu); });
+    const bool applies = Try(schedule, [&](Schedule& s) { return rule(s, rest, cpu, decisions); });
     if (applies) stages = rest;
     return applies;
   };
   const bool has_rows = std::ranges::any_of(stages, [](const Stage& stage) { return !stage.reduce.empty(); });
   if (try_rule(has_rows ? ScheduleRows : SchedulePeriods)) return;
   const Stage& last = stages.back();
-  if (!last.reduce.empty() || !Try(schedule, [&](Schedule& s) { return ScheduleElementwise(s, last, cpu); })) {
+  if (!last.reduce.empty() ||
+      !Try(schedule, [&](Schedule& s) { return ScheduleElementwise(s, last, cpu, decisions); })) {
     ScheduleSerially(schedule, last);
   }
   stages.pop_back();
 }
 
-PrimFunc ScheduleStages(Schedule schedule, const CpuModel& cpu) {
-  std::vector<Stage> stages = ScheduleTiles(schedule, cpu);
-  while (!stages.empty()) ScheduleLast(schedule, stages, cpu);
+PrimFunc ScheduleStages(Schedule schedule, const CpuModel& cpu, Decisions& decisions) {
+  std::vector<Stage> stages = ScheduleTiles(schedule, cpu, decisions);
+  while (!stages.empty()) ScheduleLast(schedule, stages, cpu, decisions);
   return schedule.func();
 }
 
 }  // namespace
 }  // namespace cpu
 
-PrimFunc ScheduleForCpu(const PrimFunc& kernel, const Target& target) {
+PrimFunc ScheduleForCpu(const PrimFunc& kernel, const Target& target, Decisions& decisions) {
   Schedule schedule(kernel);
   cpu::InlineStages(schedule);
-  const std::optional<cpu::Bands> bands = cpu::PlanBands(schedule, target.model);
-  if (!bands) return cpu::ScheduleStages(schedule, target.model);
+  const std::optional<cpu::Bands> bands = cpu::PlanBands(schedule, target.model, decisions);
+  if (!bands) return cpu::ScheduleStages(schedule, target.model, decisions);
   CpuModel one_core = target.model;
   one_core.cores = 1;
-  return cpu::RunInBands(schedule.func(), *bands, target.model.cores,
-                         [&](const PrimFunc& band) { return cpu::ScheduleStages(Schedule(band), one_core); });
+  return cpu::RunInBands(schedule.func(), *bands, target.model.cores, [&](const PrimFunc& band) {
+    return cpu::ScheduleStages(Schedule(band), one_core, decisions);
+  });
 }
 
 }  // namespace kiln::tir

@@ -2,6 +2,7 @@
 
 #include "ir/target/target.h"
 #include "tir/ir/stmt.h"
+#include "tir/rules/decisions.h"
 
 namespace kiln::tir {
 
@@ -9,6 +10,11 @@ namespace kiln::tir {
 //
 // Weights come out packed: a root nest that reads only Scope::kConstant buffers fills a root allocation of that
 // scope, for the caller to evaluate when compiling. Loops without blocks are left as they are.
-PrimFunc ScheduleForCpu(const PrimFunc& kernel, const Target& target);
+PrimFunc ScheduleForCpu(const PrimFunc& kernel, const Target& target, Decisions& decisions);
+
+inline PrimFunc ScheduleForCpu(const PrimFunc& kernel, const Target& target) {
+  Decisions own;
+  return ScheduleForCpu(kernel, target, own);
+}
 
 }  // namespace kiln::tir

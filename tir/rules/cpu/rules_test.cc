@@ -10,6 +10,7 @@
 #include "ir/expr/build.h"
 #include "tir/interpret/testing.h"
 #include "tir/ir/visit.h"
+#include "tir/rules/testing/any_decisions.h"
 #include "tir/rules/testing/kernels.h"
 #include "tir/script/print.h"
 #include "tir/te/builder.h"
@@ -66,6 +67,9 @@ void ExpectSameResults(const PrimFunc& kernel, const std::vector<std::vector<int
       EXPECT_THAT(scheduled, ComputesSameAs(kernel, scalars)) << Print(scheduled);
       EXPECT_THAT(lowered, ComputesSameAs(kernel, scalars)) << Print(scheduled);
     }
+    ExpectAnyDecisionsAreLegal(
+        kernel, [&](Decisions& decisions) { return Lower(ScheduleForCpu(kernel, target, decisions)); },
+        scalar_sets.back());
   }
 }
 

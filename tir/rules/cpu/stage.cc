@@ -18,6 +18,7 @@ constexpr int64_t kCostOfMathFunction = 16;
 
 // A fork and join takes about as long as 1,000 vector operations, and moves the data between caches.
 constexpr double kLeastParallelWork = 6000;
+constexpr double kDoubtAboutWork = 16;  // The factor within which a tuner may know better.
 
 // Whether `expr` uses `axis` other than to index a load.
 bool UsesDirectly(const Expr& expr, const Var& axis) {
@@ -153,8 +154,11 @@ int64_t Estimate(const Dims& dims) {
 
 bool IsWorthThreads(double vector_operations) { return vector_operations >= kLeastParallelWork; }
 
-absl::Status SpreadOverCores(Schedule& schedule, const std::vector<Var>& loops, double vector_operations) {
-  if (loops.empty() || !IsWorthThreads(vector_operations)) return absl::OkStatus();
+absl::Status SpreadOverCores(Schedule& schedule, const std::vector<Var>& loops, double vector_operations,
+                             Decisions& decisions) {
+  if (loops.empty() || !IsWorthThreads(vector_operations * kDoubtAboutWork)) return absl::OkStatus();
+  const bool is_certain = IsWorthThreads(vector_operations / kDoubtAboutWork);
+  if (!is_certain && !decisions.ChooseWhether("parallel", IsWorthThreads(vector_operations))) return absl::OkStatus();
   KILN_ASSIGN_OR_RETURN(const Var fused, schedule.Fuse(loops));
   return schedule.Parallel(fused);
 }

@@ -13,6 +13,7 @@
 #include "absl/types/span.h"
 #include "arith/analyzer.h"
 #include "ir/target/target.h"
+#include "tir/rules/decisions.h"
 #include "tir/schedule/schedule.h"
 
 namespace kiln::tir::cpu {
@@ -83,7 +84,8 @@ int64_t Estimate(const Dims& dims);
 bool IsWorthThreads(double vector_operations);
 
 // Fuses `loops`, and spreads them over the cores if `vector_operations` are worth it.
-absl::Status SpreadOverCores(Schedule& schedule, const std::vector<Var>& loops, double vector_operations);
+absl::Status SpreadOverCores(Schedule& schedule, const std::vector<Var>& loops, double vector_operations,
+                             Decisions& decisions);
 
 template <class T>
 std::vector<T> Concat(std::initializer_list<std::vector<T>> lists) {

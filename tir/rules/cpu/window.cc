@@ -5,6 +5,7 @@
 //     for kh: unrolled kw, r: tile[r] += X[n, h + kh, w + r + kw, channels] * Packed[channel vector, kh, kw]
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include "ir/node/status.h"
@@ -15,31 +16,43 @@ namespace kiln::tir::cpu {
 namespace {
 
 constexpr int64_t kAccumulators = 8;  // Enough to cover the latency of a multiply-add.
+constexpr int64_t kSpareRegisters = 2;
 constexpr int64_t kMostSymbolicRows = 4;
 constexpr int64_t kMostUnrolledTaps = 7;
 
 // The size, up to `most`, that cuts `extent` into the fewest and most even pieces.
 int64_t EvenPiece(int64_t extent, int64_t most) { return DivideUp(extent, DivideUp(extent, most)); }
 
-TileShape ChooseTile(const Stage& stage, const Dims& moving, const CpuModel& cpu) {
+std::set<int64_t> OneTo(int64_t last) {
+  std::set<int64_t> numbers;
+  for (int64_t number = 1; number <= last; ++number) numbers.insert(number);
+  return numbers;
+}
+
+TileShape ChooseTile(const Stage& stage, const Dims& moving, const CpuModel& cpu, Decisions& decisions) {
   const int64_t lanes = LanesFor(stage, moving.back(), cpu);
   int64_t rows = 1;
   if (moving.size() > 1) {
     const Expr& width = moving[moving.size() - 2].extent;
     rows = width.AsInt() ? EvenPiece(Estimate(width), kAccumulators) : kMostSymbolicRows;
+    const int64_t most =
+        width.AsInt() ? std::min<int64_t>(Estimate(width), cpu.vector_registers - kSpareRegisters) : rows;
+    rows = decisions.Choose("rows", rows, OneTo(most));
   }
   const int64_t channel_vectors = DivideUp(Estimate(moving.back().extent), lanes);
-  int64_t vectors = std::clamp<int64_t>(channel_vectors / cpu.cores, 1, kAccumulators / rows);
+  int64_t vectors = std::clamp<int64_t>(channel_vectors / cpu.cores, 1, std::max<int64_t>(kAccumulators / rows, 1));
   const int64_t whole = PanelVectors(stage, moving.back(), cpu).value_or(channel_vectors);
   while (whole % vectors != 0) --vectors;
-  return {rows, vectors, lanes};
+  std::set<int64_t> widths = OneTo((cpu.vector_registers - kSpareRegisters) / rows);
+  std::erase_if(widths, [&](int64_t width) { return whole % width != 0; });
+  return {rows, decisions.Choose("vectors", vectors, widths), lanes};
 }
 
 }  // namespace
 
-absl::Status ScheduleWindow(Schedule& schedule, const Stage& stage, const CpuModel& cpu) {
+absl::Status ScheduleWindow(Schedule& schedule, const Stage& stage, const CpuModel& cpu, Decisions& decisions) {
   const Dims moving = NonUnit(stage.spatial);
-  const TileShape tile = ChooseTile(stage, moving, cpu);
+  const TileShape tile = ChooseTile(stage, moving, cpu, decisions);
   const Dim& channels = moving.back();
   Var width;
   if (moving.size() > 1) {
@@ -63,12 +76,16 @@ absl::Status ScheduleWindow(Schedule& schedule, const Stage& stage, const CpuMod
   KILN_RETURN_IF_ERROR(AccumulateInRegisters(schedule, stage, loops, tile, false));
   if (const std::optional<int64_t> last = stage.reduce.back().extent.AsInt(); last && last <= kMostUnrolledTaps) {
     KILN_RETURN_IF_ERROR(schedule.Unroll(taps.back()));
+    const bool has_short_columns = taps.size() > 1 && Estimate(stage.reduce.end()[-2].extent) <= kMostUnrolledTaps;
+    if (has_short_columns && decisions.ChooseWhether("unroll", false))
+      KILN_RETURN_IF_ERROR(schedule.Unroll(taps.end()[-2]));
   }
 
   const Dims lines(moving.begin(), moving.end() - std::min<ptrdiff_t>(2, std::ssize(moving)));
   outer.push_back(loops.row_tile);
-  if (Estimate(lines) < kTasksPerCore / 2 * cpu.cores) outer.push_back(loops.column_tile);
-  return SpreadOverCores(schedule, outer, stage.TotalCost() / static_cast<double>(tile.lanes));
+  if (decisions.ChooseWhether("share_channels", Estimate(lines) < kTasksPerCore / 2 * cpu.cores))
+    outer.push_back(loops.column_tile);
+  return SpreadOverCores(schedule, outer, stage.TotalCost() / static_cast<double>(tile.lanes), decisions);
 }
 
 }  // namespace kiln::tir::cpu

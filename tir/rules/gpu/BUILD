@@ -23,6 +23,7 @@ kiln_library(
         "//tir/gpu:threads",
         "//tir/gpu:tile_instructions",
         "//tir/ir",
+        "//tir/rules:decisions",
         "//tir/schedule",
         "//tir/transform:passes",
     ],

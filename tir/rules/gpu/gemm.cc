@@ -141,7 +141,7 @@ Stage SinkOfParts(Stages& stages, const Stage& stage, int64_t splits) {
 
 }  // namespace
 
-Stmt ScheduleContraction(Stages& stages, const GpuModel& gpu) {
+Stmt ScheduleContraction(Stages& stages, const GpuModel& gpu, Decisions& decisions) {
   const Stage stage = stages.all.front();
   std::optional<Contraction> product = Contraction::Of(stage);
   if (!product || !product->IsWorthTiles()) return {};
@@ -154,7 +154,14 @@ Stmt ScheduleContraction(Stages& stages, const GpuModel& gpu) {
                            product->left.dtype().bytes(),
                            unit,
                            is_static};
-  for (const GemmPlan& plan : PlanGemm(shape, gpu)) {
+  std::vector<GemmPlan> plans = PlanGemm(shape, gpu);
+  if (plans.empty()) return {};
+  std::vector<std::vector<int64_t>> options;
+  for (const GemmPlan& plan : plans) options.push_back({plan.rows, plan.columns, plan.depth, plan.splits});
+  decisions.Begin("contraction");
+  const auto chosen = plans.begin() + decisions.Pick({"rows", "columns", "depth", "splits"}, options);
+  std::rotate(plans.begin(), chosen, chosen + 1);
+  for (const GemmPlan& plan : plans) {
     Stages rest = stages;
     rest.all.erase(rest.all.begin());
     const Stage sink = plan.splits > 1 ? SinkOfParts(rest, stage, plan.splits) : TakeEpilogue(rest, stage);

@@ -5,6 +5,7 @@
 
 #include "ir/target/target.h"
 #include "tir/ir/stmt.h"
+#include "tir/rules/decisions.h"
 #include "tir/rules/gpu/stage.h"
 
 namespace kiln::tir::gpu {
@@ -22,7 +23,7 @@ Stmt PackWeights(Stages& stages, Stage& stage);
 Stmt ScheduleAttention(Stages& stages, const GpuModel& gpu);
 
 // A sum of products in which each factor is reused: matmul, convolution.
-Stmt ScheduleContraction(Stages& stages, const GpuModel& gpu);
+Stmt ScheduleContraction(Stages& stages, const GpuModel& gpu, Decisions& decisions);
 
 // Any other reduction: softmax, norms, GEMV, pooling, depthwise convolution.
 Stmt ScheduleReduction(Stages& stages, const GpuModel& gpu);

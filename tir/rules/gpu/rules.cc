@@ -10,11 +10,11 @@ namespace kiln::tir {
 namespace gpu {
 namespace {
 
-Stmt ScheduleFirst(Stages& stages, const GpuModel& model) {
+Stmt ScheduleFirst(Stages& stages, const GpuModel& model, Decisions& decisions) {
   const Stage stage = stages.all.front();
   if (stage.reduces()) {
     if (Stmt launch = ScheduleAttention(stages, model)) return launch;
-    if (Stmt launch = ScheduleContraction(stages, model)) return launch;
+    if (Stmt launch = ScheduleContraction(stages, model, decisions)) return launch;
     return ScheduleReduction(stages, model);
   }
   stages.all.erase(stages.all.begin());
@@ -24,7 +24,7 @@ Stmt ScheduleFirst(Stages& stages, const GpuModel& model) {
 }  // namespace
 }  // namespace gpu
 
-PrimFunc ScheduleForGpu(const PrimFunc& kernel, const GpuModel& gpu) {
+PrimFunc ScheduleForGpu(const PrimFunc& kernel, const GpuModel& gpu, Decisions& decisions) {
   std::optional<gpu::Stages> stages = gpu::Stages::Of(kernel);
   if (!stages) return kernel;
   InlineStages(*stages);
@@ -32,7 +32,7 @@ PrimFunc ScheduleForGpu(const PrimFunc& kernel, const GpuModel& gpu) {
   for (gpu::Stage& stage : stages->all) {
     if (Stmt packing = PackWeights(*stages, stage)) launches.push_back(packing);
   }
-  while (!stages->all.empty()) launches.push_back(gpu::ScheduleFirst(*stages, gpu));
+  while (!stages->all.empty()) launches.push_back(gpu::ScheduleFirst(*stages, gpu, decisions));
   return stages->Finish(launches);
 }
 

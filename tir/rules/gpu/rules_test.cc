@@ -14,6 +14,7 @@
 #include "tir/gpu/threads.h"
 #include "tir/interpret/testing.h"
 #include "tir/ir/visit.h"
+#include "tir/rules/testing/any_decisions.h"
 #include "tir/rules/testing/kernels.h"
 #include "tir/script/print.h"
 #include "tir/te/builder.h"
@@ -35,8 +36,13 @@ constexpr GpuModel kNvidia = {.max_threads = 1024,
                               .has_async_copies = true,
                               .matrices = MatrixUnit::kTensorCores};
 
+PrimFunc Lowered(const PrimFunc& kernel, const GpuModel& gpu, Decisions& decisions) {
+  return gpu::Lower(gpu::BindThreads(ScheduleForGpu(kernel, gpu, decisions), gpu), gpu);
+}
+
 PrimFunc Lowered(const PrimFunc& kernel, const GpuModel& gpu) {
-  return gpu::Lower(gpu::BindThreads(ScheduleForGpu(kernel, gpu), gpu), gpu);
+  Decisions own;
+  return Lowered(kernel, gpu, own);
 }
 
 // What a kernel allocates for all its launches becomes its caller's business before they are checked.
@@ -56,6 +62,8 @@ void ExpectSameResults(const PrimFunc& kernel, const std::vector<std::vector<int
     for (const std::vector<int64_t>& scalars : scalar_sets) {
       EXPECT_THAT(lowered, ComputesSameAs(kernel, scalars)) << "with " << gpu.cores << " cores";
     }
+    ExpectAnyDecisionsAreLegal(
+        kernel, [&](Decisions& decisions) { return Lowered(kernel, gpu, decisions); }, scalar_sets.back());
   }
 }
 

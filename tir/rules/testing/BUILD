@@ -3,12 +3,21 @@ load("//third_party/bazel:rules.bzl", "kiln_library")
 kiln_library(
     name = "testing",
     testonly = True,
-    srcs = ["kernels.cc"],
-    hdrs = ["kernels.h"],
+    srcs = [
+        "any_decisions.cc",
+        "kernels.cc",
+    ],
+    hdrs = [
+        "any_decisions.h",
+        "kernels.h",
+    ],
     visibility = ["//tir/rules:__subpackages__"],
     deps = [
         "//ir/expr",
+        "//third_party:gtest",
+        "//tir/interpret:testing",
         "//tir/ir",
+        "//tir/rules:decisions",
         "//tir/te",
     ],
 )

@@ -5,6 +5,7 @@
 #include "ir/node/status.h"
 #include "tools/kiln/commands.h"
 #include "tools/kiln/report.h"
+#include "tools/kiln/tvmc/shared_options.h"
 #include "tools/kiln/tvmc/subcommands.h"
 #include "tools/kiln/usage.h"
 #include "tools/run/artifact_info.h"
@@ -50,7 +51,7 @@ absl::StatusOr<std::string> Execute(const std::string& file, const Arguments& ar
     KILN_RETURN_IF_ERROR(WithContext(run::ReadArtifactInfo(file).status(), "expected what `kiln tvmc compile` writes"));
   }
   cli::RunCommand command = {.file = file, .device = run::Device::Parse(device).value()};
-  command.remote = {.tracker = arguments.Get("--rpc-tracker"), .key = arguments.Get("--rpc-key")};
+  command.remote = DestinationOf(arguments);
   run::RunOptions& options = command.options;
   options.inputs.path = arguments.Get("--inputs");
   const std::string fill = arguments.Get("--fill-mode");

@@ -18,5 +18,6 @@ struct Subcommand {
 
 Subcommand Compile();
 Subcommand Run();
+Subcommand Tune();
 
 }  // namespace kiln::tvmc

@@ -18,7 +18,8 @@ constexpr int kExitBadArguments = 2;
 constexpr int kExitHandledError = 4;
 
 constexpr char kUsage[] =
-    "usage: kiln tvmc [-h] [-v] [--version] {compile,run} FILE [OPTIONS]\n       kiln tvmc {compile,run} --help\n";
+    "usage: kiln tvmc [-h] [-v] [--version] {compile,run,tune} FILE [OPTIONS]\n       kiln tvmc {compile,run,tune} "
+    "--help\n";
 
 std::vector<Flag> GlobalFlags() {
   return {
@@ -73,10 +74,9 @@ int Finish(const absl::StatusOr<std::string>& text) {
 }  // namespace
 
 int Main(const std::vector<std::string>& args) {
-  const std::vector<Subcommand> subcommands = {Compile(), Run()};
+  const std::vector<Subcommand> subcommands = {Compile(), Run(), Tune()};
   const auto named = std::ranges::find_if(
       args, [](const std::string& arg) { return arg == "compile" || arg == "run" || arg == "tune"; });
-  if (named != args.end() && *named == "tune") return Finish(Error("Kiln has no tuner: its first compile needs none"));
   const Subcommand* chosen =
       named == args.end() ? nullptr : &*std::ranges::find(subcommands, *named, &Subcommand::name);
   std::vector<Flag> flags = GlobalFlags();
@@ -92,7 +92,7 @@ int Main(const std::vector<std::string>& args) {
     return kExitNoSubcommand;
   }
   if (chosen == nullptr || operands[0] != chosen->name)
-    return Complain("invalid choice: `" + operands[0] + "` (choose from compile, run)");
+    return Complain("invalid choice: `" + operands[0] + "` (choose from compile, run, tune)");
   if (operands.size() != 2)
     return Complain(operands.size() < 2 ? "expected a FILE" : "unrecognized arguments: " + operands[2]);
   return Finish(Execute(*chosen, *arguments));

@@ -37,6 +37,10 @@ def _custom_options(custom_ops: Mapping[str, StrPath] | None) -> list[str]:
     return [f"--custom-op={name}={Path(path).absolute()}" for name, path in (custom_ops or {}).items()]
 
 
+def _records_option(path: StrPath | None) -> list[str]:
+    return [f"--tuning-records={Path(path).absolute()}"] if path else []
+
+
 def _run(command: str, source: Source, output: Path, options: list[str], progress: Progress | None = None) -> None:
     with tempfile.TemporaryDirectory(prefix="kiln-") as folder:
         path = str(source.write(Path(folder)))
@@ -95,13 +99,15 @@ def _prepare(
     return _sources.source_of(module), shapes + custom + code
 
 
-def _key(source: Source, options: list[str], scripts: Iterable[StrPath]) -> str | None:
+def _key(source: Source, options: list[str], scripts: Iterable[StrPath], records: StrPath | None) -> str | None:
     settings = [json.dumps([_compiler.identity(), options]).encode()]
     digest = hashlib.sha256()
     try:
         for part in itertools.chain(settings, source.contents(), *map(_sources.file_contents, map(Path, scripts))):
             digest.update(hashlib.sha256(part).digest())
-    except _sources.UnhashableError:
+        if records:
+            digest.update(Path(records).read_bytes())
+    except (_sources.UnhashableError, OSError):
         return None
     return digest.hexdigest()
 
@@ -113,6 +119,7 @@ def compile(
     input_shapes: InputShapes | None = None,
     strict_math: bool = False,
     mixed_precision: str | None = None,
+    tuning_records: StrPath | None = None,
     threads: int | None = None,
     gpu: int = 0,
     pipeline: transform.Pass | None = None,
@@ -131,6 +138,7 @@ def compile(
         input_shapes: Such as `{"image": [1, 3, 224, 224], "ids": ["n:1..64", 128]}`. None leaves an extent open.
         strict_math: Forgo the algebraic rewrites that change rounding.
         mixed_precision: "float16" or "bfloat16", in which products then take their factors. They add in float32.
+        tuning_records: The file of `kiln tune`, whose chosen schedules are taken.
         threads: By default all models share one thread for each core.
         gpu: Which one runs a model for a GPU.
         pipeline: Runs before Kiln's own passes, which then do whatever is left.
@@ -150,7 +158,8 @@ def compile(
         source, options = _prepare(
             model, target, input_shapes, strict_math, mixed_precision, pipeline, back_ends, custom_ops
         )
-        key = _key(source, options, scripts) if cache and _cache.is_enabled() else None
+        options += _records_option(tuning_records)
+        key = _key(source, options, scripts, tuning_records) if cache and _cache.is_enabled() else None
         if key and (cached := _cache.find(key)):
             with contextlib.suppress(ArtifactError, OSError):
                 return open_model(cached, host, Place(threads, gpu), may_be_foreign=True)
@@ -163,7 +172,7 @@ def compile(
             raise
         compiled = open_model(artifact, host, Place(threads, gpu), may_be_foreign=True)
         # A file may have changed since it was hashed.
-        if key and (not isinstance(model, str | os.PathLike) or key == _key(source, options, scripts)):
+        if key and (not isinstance(model, str | os.PathLike) or key == _key(source, options, scripts, tuning_records)):
             _cache.store(key, artifact)
         return compiled
 
@@ -176,6 +185,7 @@ def export(
     input_shapes: InputShapes | None = None,
     strict_math: bool = False,
     mixed_precision: str | None = None,
+    tuning_records: StrPath | None = None,
     separate_weights: bool = False,
     pipeline: transform.Pass | None = None,
     back_ends: Sequence[BackEnd] = (),
@@ -190,4 +200,5 @@ def export(
         source, options = _prepare(
             model, target, input_shapes, strict_math, mixed_precision, pipeline, back_ends, custom_ops
         )
+        options += _records_option(tuning_records)
         _run("compile", source, Path(path), options + ["--separate-weights"] * separate_weights, display)

@@ -1,0 +1,3 @@
+from tests.rpc.conftest import farm, server
+
+__all__ = ["farm", "server"]
