@@ -1,4 +1,4 @@
-load("//third_party/bazel:rules.bzl", "kiln_library", "kiln_test")
+load("//third_party/bazel:rules.bzl", "kiln_library")
 
 package(default_visibility = ["//:tir_users"])
 
