@@ -3,9 +3,11 @@ load("//third_party/bazel:rules.bzl", "kiln_library", "kiln_test")
 kiln_library(
     name = "op",
     srcs = [
+        "adjoints.cc",
         "broadcast.cc",
         "cache.cc",
         "conv.cc",
+        "detach.cc",
         "determinant.cc",
         "elementwise.cc",
         "filter.cc",
@@ -20,6 +22,8 @@ kiln_library(
         "normalize.cc",
         "operands.cc",
         "operands.h",
+        "overlap.cc",
+        "overlap.h",
         "packed_matmul.cc",
         "pool.cc",
         "precision.cc",
@@ -39,10 +43,12 @@ kiln_library(
         "winograd.cc",
     ],
     hdrs = [
+        "adjoints.h",
         "axes.h",
         "broadcast.h",
         "cache.h",
         "conv.h",
+        "detach.h",
         "determinant.h",
         "elementwise.h",
         "fourier.h",

@@ -6,6 +6,7 @@
 #include "ir/node/status.h"
 #include "relax/op/axes.h"
 #include "relax/op/operands.h"
+#include "relax/op/overlap.h"
 #include "relax/op/precision.h"
 
 namespace kiln::relax {
@@ -85,32 +86,18 @@ Buffer Contributions(te::Builder& te, const Buffer& x, const Buffer& w, int64_t 
                    });
 }
 
-// Sums the contributions that land on each output. Without dilation, only one tap in `stride` can.
+// Sums the contributions that land on each output.
 Buffer Overlap(te::Builder& te, const Window& window, const Buffer& contributions, const Shape& weights,
                const Shape& shape) {
-  const int rank = static_cast<int>(shape.size()) - 2;
   const Expr& group_outputs = weights[1];
-  const Shape kernel = Part(weights, 2);
-  const auto step = [&](int axis) { return window.Dilation(axis) == 1 ? window.Stride(axis) : 1; };
-  Shape candidates;
-  for (int axis = 0; axis < rank; ++axis) candidates.push_back(CeilDiv(kernel[axis], step(axis)));
-
-  return te.Reduce("conv_transpose", te::Reducer::kSum, shape, candidates, [&](const Indices& i, const Indices& r) {
-    Indices source = {i[0]};
-    Indices tap;
-    Expr lands = true;
-    for (int axis = 0; axis < rank; ++axis) {
-      const Expr position = i[axis + 1] + window.Before(axis);
-      tap.push_back(FloorMod(position, step(axis)) + r[axis] * step(axis));
-      const Expr origin = position - tap.back() * window.Dilation(axis);
-      source.push_back(FloorDiv(origin, window.Stride(axis)));
-      lands = AllOf({lands, tap.back() < kernel[axis], Eq(FloorMod(origin, window.Stride(axis)), 0), origin >= 0,
-                     source.back() < contributions->shape[axis + 1]});
-    }
+  const Shape kernel = Part(weights, 2), places = Part(contributions->shape, 1, contributions.rank() - 2);
+  const auto contribution = [&](const Indices& i, const Indices& candidate) {
+    const auto [place, tap, exists] = LandingOn(i, candidate, window, kernel, places);
     const Expr column = FlatIndex(tap, kernel) * group_outputs + FloorMod(i.back(), group_outputs);
-    return MakeIfThenElse(lands, contributions[Join(source, {FloorDiv(i.back(), group_outputs), column})],
+    return MakeIfThenElse(exists, contributions[Join(place, {FloorDiv(i.back(), group_outputs), column})],
                           Zero(contributions->dtype));
-  });
+  };
+  return te.Reduce("conv_transpose", te::Reducer::kSum, shape, CandidateTaps(window, kernel), contribution);
 }
 
 }  // namespace
@@ -190,11 +177,7 @@ Buffer OverlapAdd::Lower(te::Builder& te, const Buffers& inputs, const Types& ou
   const Buffer& x = inputs[0];
   const Shape& shape = outputs[0].shape;
   const int rank = static_cast<int>(image.size());
-  Shape places;
-  for (int axis = 0; axis < rank; ++axis) {
-    const Expr padded = image[axis] + window.Before(axis) + window.After(axis);
-    places.push_back(FloorDiv(padded - window.Span(axis, kernel[axis]), window.Stride(axis)) + 1);
-  }
+  const Shape places = WholePlaces(window, image, kernel);
   const Buffer windows = te.Compute("windows", Join({shape[0]}, places, {1, x->shape[2]}), [&](const Indices& i) {
     return Widen(x[{i[0], FlatIndex(Part(i, 1, rank + 1), places), i.back()}]);
   });

@@ -22,9 +22,11 @@
 #include "relax/ir/container_ops.h"
 #include "relax/ir/core_ops.h"
 #include "relax/ir/host_ops.h"
+#include "relax/op/adjoints.h"
 #include "relax/op/broadcast.h"
 #include "relax/op/cache.h"
 #include "relax/op/conv.h"
+#include "relax/op/detach.h"
 #include "relax/op/determinant.h"
 #include "relax/op/elementwise.h"
 #include "relax/op/fourier.h"
@@ -239,9 +241,11 @@ constexpr Entry kOperators[] = {
     Of<Constant>(),
     Of<Conv>(),
     Of<ConvTranspose>(),
+    Of<Correlate>(),
     Of<CountNgrams>(),
     Of<CumProd>(),
     Of<CumSum>(),
+    Of<Detach>(),
     Of<Determinant>(),
     Of<Elementwise>(),
     Of<EmptyContainer>(),
@@ -292,6 +296,8 @@ constexpr Entry kOperators[] = {
     Of<Transpose>(),
     Of<Trilu>(),
     Of<TruePositions>(),
+    Of<Unpool>(),
+    Of<Windows>(),
     Of<WinogradConv>(),
     Of<WinogradWeights>(),
 };

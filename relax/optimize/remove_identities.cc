@@ -8,6 +8,7 @@
 #include "relax/analysis/queries.h"
 #include "relax/ir/core_ops.h"
 #include "relax/op/broadcast.h"
+#include "relax/op/detach.h"
 #include "relax/op/elementwise.h"
 #include "relax/op/movement.h"
 #include "relax/op/reduce.h"
@@ -63,8 +64,8 @@ std::optional<Value> BroadcastLater(Builder& builder, const Binding& binding) {
 Function RemoveIdentities(const Function& function) {
   const Pattern x = Any();
   // Adding zero is not among these: it turns -0 into 0.
-  const Pattern unchanged =
-      OfOp(OnlyCopies, Patterns{x}) | Of<Pad>({x, Any()}, OnlyCopies) | (x * 1) | (x / 1) | Of(Fn::kPow, {x, 1.0});
+  const Pattern unchanged = OfOp(OnlyCopies, Patterns{x}) | Of<Detach>({x}) | Of<Detach>({x, Any()}) |
+                            Of<Pad>({x, Any()}, OnlyCopies) | (x * 1) | (x / 1) | Of(Fn::kPow, {x, 1.0});
   const auto keeps_dtype = [&](const Match& match, const Value& value) { return value.dtype() == match[x].dtype(); };
   const Pattern transpose = Of<Transpose>({x});
   const Pattern elementwise = OfOp([](const Op& op) { return op.fusion() == FusionKind::kElementwise; });

@@ -14,8 +14,9 @@ from kiln import _compiler, _native
 from kiln._host import BackEnd, Composite
 from kiln._module import Function, Module, PrimFunc
 from kiln._schedule import Schedule
+from kiln.errors import CompileError
 
-__all__ = ["Pass", "Sequential", "apply_rules", "builtin", "kernel_pass", "offload", "options"]
+__all__ = ["Pass", "Sequential", "apply_rules", "builtin", "gradient", "kernel_pass", "offload", "options"]
 
 Pass = Callable[[Module], Module]
 
@@ -105,6 +106,30 @@ def apply_rules(*rules: Callable[[Schedule], bool]) -> Pass:
         return None
 
     return kernel_pass(schedule)
+
+
+def gradient(function: str = "main", with_respect_to: str | Iterable[str] | None = None, *, result: int = 0) -> Pass:
+    """The pass that adds `FUNCTION_adjoint`, which gives the function's results and then the gradients of one of them.
+
+    Args:
+        function: The name of a graph.
+        with_respect_to: The names of some of its parameters. The default is all that are tensors of floats.
+        result: Which to differentiate. Unless it has rank 0, the adjoint takes its gradient as a last input.
+
+    Raises:
+        UnsupportedError: An operator between those parameters and the result has no gradient.
+    """
+    names = [with_respect_to] if isinstance(with_respect_to, str) else with_respect_to
+    parameters = None if names is None else list(names)
+    if not all(isinstance(name, str) for name in [function, *(parameters or [])]):
+        raise TypeError("the function and its parameters are given by their names")
+
+    def run(module: Module) -> Module:
+        if not isinstance(module.get(function), Function):
+            raise CompileError(f"the module has no graph `{function}`, only {', '.join(module._native.graphs())}")
+        return Module._of(_native.with_adjoint(module._native, function, parameters, result))
+
+    return run
 
 
 def offload(back_end: BackEnd) -> Pass:

@@ -22,6 +22,7 @@ load("//third_party/bazel:rules.bzl", "kiln_binary")
         "//ir/node",
         "//ir/script",
         "//ir/script:syntax",
+        "//relax/gradient",
         "//relax/ir",
         "//relax/op",
         "//relax/op:table",

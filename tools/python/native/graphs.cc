@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "relax/gradient/gradient.h"
 #include "relax/op/table.h"
 #include "relax/script/function_names.h"
 #include "relax/script/graph_writer.h"
@@ -74,6 +75,18 @@ NamedValues ResultsOf(const Module& module, const std::string& name) {
   return results;
 }
 
+Module WithAdjoint(Module module, const std::string& name, const std::optional<std::vector<std::string>>& parameters,
+                   int result) {
+  const relax::Function& function = GraphOf(module, name);
+  relax::Function adjoint =
+      ValueOrRaise(Differentiate(function, parameters.value_or(FloatParameters(function)), result));
+  if (module.UniqueName(adjoint.name) != adjoint.name) {
+    Raise("CompileError", absl::StrCat("the module already has `", adjoint.name, "`"));
+  }
+  module.Put(std::move(adjoint));
+  return module;
+}
+
 }  // namespace
 
 void BindGraphs(nb::module_& extension) {
@@ -85,6 +98,7 @@ void BindGraphs(nb::module_& extension) {
       .def("is_host", [](const Binding& self) { return self.op.is_host() || HasEffect(self); })
       .def("attributes", AttributesOf);
 
+  extension.def("with_adjoint", WithAdjoint, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   extension.def("graph_params", [](const Module& in, const std::string& name) { return GraphOf(in, name).params; })
       .def("graph_bindings", [](const Module& in, const std::string& name) { return GraphOf(in, name).bindings; })
       .def("graph_results", ResultsOf);

@@ -17,6 +17,7 @@ from kiln.script import R
 from kiln.torch._convert.call import Call
 from kiln.torch._convert.scalar import LEAST_INTEGER, to_size
 from kiln.torch._convert.tensors import dtype_name, require_supported, reshape, size_of, tensor
+from kiln.torch._detached import is_detached
 from kiln.torch._operators import Operators
 from kiln.torch._symbols import Symbols, static
 
@@ -115,7 +116,8 @@ class _Importer:
             result = self._operators.converter(node.target)(
                 call, *torch.fx.node.map_arg(arguments, self.values.__getitem__)
             )
-            self.values[node] = self._conformed(call, result, node.meta.get("val"))
+            result = self._conformed(call, result, node.meta.get("val"))
+            self.values[node] = _detached(result) if is_detached(node) else result
         except (CompileError, UnsupportedError) as error:
             # PyTorch has accepted the call, so what one of our own converters cannot build is a gap of ours.
             kind = type(error) if self._operators.is_users(node.target) else UnsupportedError
@@ -199,6 +201,12 @@ class _Importer:
             elif traced is not None and ours != traced and self._operators.is_users(call.node.target):
                 call.require(ours == traced, f"a converter gave axis {axis} {{}} elements, not {{}}", ours, traced)
         return reshape(result, shape)
+
+
+def _detached(result: Any) -> Any:
+    if isinstance(result, list):
+        return [_detached(item) for item in result]
+    return R.detach(result) if isinstance(result, Value) and "float" in result.dtype else result
 
 
 def _by_position(node: torch.fx.Node) -> tuple[Any, ...]:

@@ -12,6 +12,7 @@ from torch.export.graph_signature import ConstantArgument, InputKind, InputSpec,
 from kiln._module import Module
 from kiln.errors import UnsupportedError
 from kiln.torch._convert.call import Converter
+from kiln.torch._detached import mark_detached
 from kiln.torch._guards import require_guards
 from kiln.torch._importer import Input, Role, import_graph, tensor_identity
 from kiln.torch._operators import Operators
@@ -49,6 +50,7 @@ def from_exported_program(
         warnings.filterwarnings("ignore", ".*LeafSpec", FutureWarning)  # PyTorch's copies of its own objects.
         plain = program.run_decompositions(operators.decompositions(torch.export.default_decompositions()))
     operators.require_all(plain.graph)
+    mark_detached(plain.graph, program.graph)
     placeholders = list(zip(plain.graph_signature.input_specs, plain.graph.find_nodes(op="placeholder"), strict=True))
     outputs, updates = _outputs(plain, placeholders)
     users = [node for spec, node in placeholders if spec.kind == InputKind.USER_INPUT]

@@ -36,7 +36,9 @@ def _attend(query: Value, key: Value, value: Value, mask: Value | None, is_causa
         bias = R.where(is_visible, bias, hidden)
     # A query that may see no key gives zeros. Telling that from the mask alone leaves the chain whole.
     is_blind = R.max(bias, axis=-1, keepdims=True) == hidden
-    return R.where(is_blind, 0, R.nn.softmax(scores + bias) @ value)
+    # The gradient must not see the NaNs of such a row.
+    biases = bias, R.where(is_blind, 0, bias)
+    return R.detach(*(R.where(is_blind, 0, R.nn.softmax(scores + it) @ value) for it in biases))
 
 
 @converts("scaled_dot_product_attention")

@@ -1,6 +1,8 @@
 """Arithmetic, comparisons and logic, with PyTorch's type promotion."""
 
+import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -112,10 +114,26 @@ def _in_kernel(call: Call, name: str, *operands: Value) -> Any:
     return call.builder.emit_te(expression, *broadcast(*operands), name=name)
 
 
+# A kernel has no gradient, so these stand in for it.
+_SAME_SLOPE: dict[str, Callable[..., Any]] = {
+    "atan2": lambda y, x: (R.detach(x) * y - R.detach(y) * x) / R.detach(x * x + y * y),
+    "copysign": lambda x, sign: R.abs(x) * R.detach(R.sign(sign) + R.astype(R.equal(sign, sign * 0), sign.dtype)),
+    "exp2": lambda x: R.exp(x * math.log(2)),
+    "log1p": lambda x: R.log(x + 1),
+    "log2": lambda x: R.log(x) / math.log(2),
+    "log10": lambda x: R.log(x) / math.log(10),
+}
+
+
 @converts("atan2 copysign.Tensor copysign.Scalar exp2 log1p log2 log10")
 def _scalar_function(call: Call, *operands: Number) -> Any:
     name = call.node.target.overloadpacket.__name__
-    return apply(call, lambda *inputs: _in_kernel(call, name, *inputs), *operands)
+
+    def compute(*inputs: Value) -> Any:
+        result = _in_kernel(call, name, *inputs)
+        return R.detach(result, _SAME_SLOPE[name](*inputs))
+
+    return apply(call, compute, *operands)
 
 
 def scaled(x: Value, factor: Number) -> Any:

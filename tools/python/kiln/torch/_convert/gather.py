@@ -34,8 +34,16 @@ def from_zero(indices: Value, extent: Size) -> Any:
 
 
 @converts("embedding")
-def _embedding(call: Call, table: Value, indices: Value, *options: object) -> Any:
-    return R.take(table, from_zero(indices, table.shape[0]), axis=0)
+def _embedding(call: Call, table: Value, indices: Value, padding: int, by_frequency: bool, sparse: bool) -> Any:
+    rows = R.take(table, from_zero(indices, table.shape[0]), axis=0)
+    if padding < 0 and not by_frequency:
+        return rows
+    # These change only the gradient.
+    column = R.expand_dims(indices, -1)
+    share = R.astype(R.not_equal(column, R.const(padding, indices.dtype)), rows.dtype)
+    if by_frequency:
+        share /= R.sum(R.astype(R.equal(column, R.flatten(indices)), rows.dtype), axis=-1, keepdims=True)
+    return R.detach(rows, rows * share)
 
 
 @converts("index_select")
@@ -144,7 +152,7 @@ def _embedding_bag(
     padding: int,
 ) -> Any:
     is_mean, is_max = mode == 1, mode == 2
-    rows = widen(_embedding(call, table, indices))
+    rows = widen(_embedding(call, table, indices, -1, scale_grad_by_freq, sparse))
     if weights is not None:
         rows = rows * along(widen(weights), 0, 2)
     # One more bag takes the rows that belong to none.
