@@ -20,6 +20,7 @@ kiln_library(
         "register_tile.h",
         "rows.cc",
         "rules.cc",
+        "split_depth.cc",
         "stage.cc",
         "stage.h",
         "window.cc",

@@ -21,6 +21,8 @@ namespace kiln::tir::cpu {
 namespace {
 
 constexpr int64_t kLongestUnrolledReduction = 4;
+constexpr int64_t kMostUnrolledSteps = 4;
+constexpr int64_t kMostUnrolledProducts = 64;
 constexpr int64_t kLeastRowsOfImage = 12;
 constexpr int64_t kLookAheadBytes = 8192;
 
@@ -168,11 +170,15 @@ absl::Status PrefetchStreams(Schedule& schedule, const Stage& stage, const std::
   return absl::OkStatus();
 }
 
-// Whether that pays depends on the processor's front end, of which there is no model. So it is left to a tuner.
-absl::Status UnrollSteps(Schedule& schedule, const Var& loop, int64_t steps, Decisions& decisions) {
+// A short step leaves the processor's front end no slack for the loop's own instructions.
+absl::Status UnrollSteps(Schedule& schedule, const Var& loop, int64_t steps, TileShape tile, Decisions& decisions) {
   std::set<int64_t> factors = {2, 3, 4, 8};
   std::erase_if(factors, [&](int64_t factor) { return steps % factor != 0; });
-  const int64_t factor = decisions.Choose("unroll", 1, factors);
+  int64_t own = 1;
+  for (const int64_t factor : factors) {
+    if (factor <= kMostUnrolledSteps && factor * tile.rows * tile.vectors <= kMostUnrolledProducts) own = factor;
+  }
+  const int64_t factor = decisions.Choose("unroll", own, factors);
   if (factor == 1) return absl::OkStatus();
   KILN_ASSIGN_OR_RETURN(const auto parts, schedule.Split(loop, factor));
   return schedule.Unroll(parts.inner);
@@ -261,7 +267,7 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   }
   if (steps) {
     KILN_RETURN_IF_ERROR(is_short ? schedule.Unroll(reduce.back())
-                                  : UnrollSteps(schedule, reduce.back(), *steps, decisions));
+                                  : UnrollSteps(schedule, reduce.back(), *steps, plan.tile, decisions));
   }
   if (!has_copy || packing_loop != row_tile) outer.push_back(row_tile);
   outer.erase(outer.begin(), outer.begin() + static_cast<ptrdiff_t>(serial_loops));

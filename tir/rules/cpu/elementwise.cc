@@ -31,9 +31,11 @@ std::optional<Dim> TransposedAxis(const Stage& stage, const Dim& last) {
 // Writes one cache line at a time from as many rows, each of which is read in order. Gathers would be no faster.
 absl::Status ScheduleTranspose(Schedule& schedule, const Stage& stage, const Dim& read_along, const Dim& last,
                                Decisions& decisions) {
-  const int64_t line =
-      std::min<int64_t>(Estimate(last.extent), kLineBytes / std::max(stage.result.buffer->dtype.bytes(), 4));
-  KILN_ASSIGN_OR_RETURN(const auto columns, schedule.Split(last.loop, line));
+  const int64_t extent = Estimate(last.extent), line = kLineBytes / std::max(stage.result.buffer->dtype.bytes(), 4);
+  std::set<int64_t> widths;
+  for (const int64_t width : {line / 4, line / 2, line, 2 * line, 4 * line}) widths.insert(std::min(extent, width));
+  KILN_ASSIGN_OR_RETURN(const auto columns,
+                        schedule.Split(last.loop, decisions.Choose("width", std::min(extent, line), widths)));
   std::vector<Var> outer = LoopsOf(stage.spatial);
   std::erase(outer, read_along.loop);
   std::ranges::replace(outer, last.loop, columns.outer);

@@ -26,6 +26,9 @@ Pattern Classify(const Stage& stage);
 // Inlines every stage whose consumers would not compute it more than once.
 void InlineStages(Schedule& schedule);
 
+// If the kernel's one reduction is a deep contraction, may cut it into parts, which a new stage adds up.
+void SplitDepth(Schedule& schedule, const CpuModel& cpu, Decisions& decisions);
+
 absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const CpuModel& cpu, Decisions& decisions);
 absl::Status ScheduleWindow(Schedule& schedule, const Stage& stage, const CpuModel& cpu, Decisions& decisions);
 absl::Status ScheduleElementwise(Schedule& schedule, const Stage& stage, const CpuModel& cpu, Decisions& decisions);

@@ -105,6 +105,7 @@ PrimFunc ScheduleStages(Schedule schedule, const CpuModel& cpu, Decisions& decis
 PrimFunc ScheduleForCpu(const PrimFunc& kernel, const Target& target, Decisions& decisions) {
   Schedule schedule(kernel);
   cpu::InlineStages(schedule);
+  cpu::SplitDepth(schedule, target.model, decisions);
   const std::optional<cpu::Bands> bands = cpu::PlanBands(schedule, target.model, decisions);
   if (!bands) return cpu::ScheduleStages(schedule, target.model, decisions);
   CpuModel one_core = target.model;

@@ -92,6 +92,18 @@ TEST(CpuRules, DenseOfTwoRunTimeOperands) {
   ExpectSameResults(Dense(n, n, n, Scope::kGlobal), {{1}, {7}, {19}});
 }
 
+TEST(CpuRules, ADeepProductCanBeSplit) {
+  for (const PrimFunc& kernel : {Dense(5, 9, 192), Dense(7, 3, 192, Scope::kGlobal, 2), Convolution(3, 24, 5, 1)}) {
+    for (const Target& target : Targets()) {
+      Decisions decisions({{"depth0.splits", 3}});
+      const PrimFunc scheduled = ScheduleForCpu(kernel, target, decisions);
+      EXPECT_THAT(Print(scheduled), testing::HasSubstr("_rf"));
+      EXPECT_FALSE(HasScalarReduction(scheduled.body)) << Print(scheduled);
+      EXPECT_THAT(Lower(scheduled), ComputesSameAs(kernel));
+    }
+  }
+}
+
 TEST(CpuRules, PacksOneOfTwoOperandsThatShareABuffer) {
   te::Builder te;
   const Buffer x = Input({20, 9});

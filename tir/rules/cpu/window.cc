@@ -19,6 +19,7 @@ constexpr int64_t kAccumulators = 8;  // Enough to cover the latency of a multip
 constexpr int64_t kSpareRegisters = 2;
 constexpr int64_t kMostSymbolicRows = 4;
 constexpr int64_t kMostUnrolledTaps = 7;
+constexpr int64_t kLargestUnrolledWindow = 9;
 
 // The size, up to `most`, that cuts `extent` into the fewest and most even pieces.
 int64_t EvenPiece(int64_t extent, int64_t most) { return DivideUp(extent, DivideUp(extent, most)); }
@@ -42,7 +43,11 @@ TileShape ChooseTile(const Stage& stage, const Dims& moving, const CpuModel& cpu
   const int64_t channel_vectors = DivideUp(Estimate(moving.back().extent), lanes);
   int64_t vectors = std::clamp<int64_t>(channel_vectors / cpu.cores, 1, std::max<int64_t>(kAccumulators / rows, 1));
   const int64_t whole = PanelVectors(stage, moving.back(), cpu).value_or(channel_vectors);
-  while (whole % vectors != 0) --vectors;
+  // Where channels are all that cores can share, each should get as many tiles.
+  const auto is_uneven = [&] {
+    return moving.size() == 1 && vectors > 2 && channel_vectors / vectors % cpu.cores != 0;
+  };
+  while (whole % vectors != 0 || is_uneven()) --vectors;
   std::set<int64_t> widths = OneTo((cpu.vector_registers - kSpareRegisters) / rows);
   std::erase_if(widths, [&](int64_t width) { return whole % width != 0; });
   return {rows, decisions.Choose("vectors", vectors, widths), lanes};
@@ -77,7 +82,7 @@ absl::Status ScheduleWindow(Schedule& schedule, const Stage& stage, const CpuMod
   if (const std::optional<int64_t> last = stage.reduce.back().extent.AsInt(); last && last <= kMostUnrolledTaps) {
     KILN_RETURN_IF_ERROR(schedule.Unroll(taps.back()));
     const bool has_short_columns = taps.size() > 1 && Estimate(stage.reduce.end()[-2].extent) <= kMostUnrolledTaps;
-    if (has_short_columns && decisions.ChooseWhether("unroll", false))
+    if (has_short_columns && decisions.ChooseWhether("unroll", Estimate(stage.reduce) <= kLargestUnrolledWindow))
       KILN_RETURN_IF_ERROR(schedule.Unroll(taps.end()[-2]));
   }
 

@@ -27,12 +27,11 @@ std::optional<Dim> TransposedAxis(const Stages& stages, const Stage& stage) {
   return found == stage.spatial.end() ? std::nullopt : std::optional(*found);
 }
 
-Stmt Transpose(const Stages& stages, const Stage& stage, const Dim& read_along, const GpuModel& gpu) {
+Stmt Transpose(const Stages& stages, const Stage& stage, const Dim& read_along, int64_t threads) {
   const Dim& written_along = stage.spatial.back();
   Dims others(stage.spatial.begin(), stage.spatial.end() - 1);
   std::erase_if(others, [&](const Dim& dim) { return dim.axis == read_along.axis; });
   const Shape squares = {SizeOf(others), CeilDiv(read_along.extent, kSquare), CeilDiv(written_along.extent, kSquare)};
-  const int64_t threads = ThreadsUpTo(kThreads, gpu);
   const Buffer square("square", stage.result->dtype, {kSquare, kSquare}, Scope::kShared);
   return Blocks(Product(squares), [&](const Expr& block) {
     const std::vector<Expr> corner = UnflatIndex(block, squares);
@@ -63,13 +62,21 @@ Stmt Transpose(const Stages& stages, const Stage& stage, const Dim& read_along, 
 
 }  // namespace
 
-Stmt ScheduleElementwise(const Stages& stages, const Stage& stage, const GpuModel& gpu) {
-  if (const std::optional<Dim> axis = TransposedAxis(stages, stage)) return Transpose(stages, stage, *axis, gpu);
+Stmt ScheduleElementwise(const Stages& stages, const Stage& stage, const GpuModel& gpu, Decisions& decisions) {
+  decisions.Begin("elementwise");
+  const auto choose_threads = [&](int64_t wanted) {
+    const int64_t own = ThreadsUpTo(wanted, gpu);
+    return decisions.Choose("threads", own, PowersOfTwo(kWarpSize, own));
+  };
+  if (const std::optional<Dim> axis = TransposedAxis(stages, stage)) {
+    return Transpose(stages, stage, *axis, choose_threads(kThreads));
+  }
   const int64_t size = Estimate(stage.spatial);
   // A small tensor is better spread over more threads.
   const bool fills_gpu = size >= gpu.cores * kThreads;
-  const int64_t lanes = fills_gpu ? LanesAlong(stages, stage.spatial, MostLanes(stage.value)) : 1;
-  const int64_t threads = ThreadsUpTo(std::min<int64_t>(kThreads, std::bit_ceil(static_cast<uint64_t>(size))), gpu);
+  const int64_t most_lanes = LanesAlong(stages, stage.spatial, MostLanes(stage.value));
+  const int64_t lanes = decisions.Choose("lanes", fills_gpu ? most_lanes : 1, PowersOfTwo(1, most_lanes));
+  const int64_t threads = choose_threads(std::min<int64_t>(kThreads, std::bit_ceil(static_cast<uint64_t>(size))));
   return Blocks(CeilDiv(SizeOf(stage.spatial), threads * lanes), [&](const Expr& block) {
     return Threads(threads, [&](const Expr& t) {
       return Vectorized((block * threads + t) * lanes, lanes, [&](const Run& run) {

@@ -25,9 +25,27 @@ namespace {
 constexpr int64_t kAsyncSlots = 3;  // The one in use, and two that are on their way.
 constexpr int64_t kMostRowTilesInGroup = 8;
 
+// The steps of all tiles in one row, of which each block takes an equal share. No wave is then left half empty.
+struct Stream {
+  Stream(const Contraction& product, const GemmPlan& plan, const GpuModel& gpu)
+      : tiles({SizeOf(product.batch), CeilDiv(SizeOf(product.rows), plan.rows),
+               CeilDiv(SizeOf(product.columns), plan.columns)}),
+        steps(*CeilDiv(SizeOf(product.depth), plan.depth).AsInt()),
+        length(*Product(tiles).AsInt() * steps),
+        share(DivideUp(length, plan.streams * gpu.cores)) {}
+
+  // The blocks that work on a tile. Each leaves one part of its sums.
+  Expr FirstBlockOf(const Expr& tile) const { return FloorDiv(tile * steps, share); }
+  Expr PartsOf(const Expr& tile) const { return FloorDiv(tile * steps + (steps - 1), share) - FirstBlockOf(tile) + 1; }
+  int64_t most_parts() const { return DivideUp(steps - 1, share) + 1; }
+
+  Shape tiles;
+  int64_t steps, length, share;
+};
+
 class Gemm {
  public:
-  // `sink` stores the result of `stage`. If the plan splits the depth, its only spatial axis numbers the parts.
+  // `sink` stores the result of `stage`. If blocks share the depth, its only spatial axis numbers the parts.
   Gemm(const Stages& stages, const Stage& stage, const Contraction& product, const Stage& sink, const GemmPlan& plan,
        MatrixUnit unit, bool may_copy_async)
       : stages_(stages),
@@ -44,11 +62,24 @@ class Gemm {
     const int64_t group = std::gcd(row_tiles.AsInt().value_or(1), kMostRowTilesInGroup);
     const Shape grid = {SizeOf(product_.batch), plan_.splits, FloorDiv(row_tiles, group),
                         CeilDiv(SizeOf(product_.columns), plan_.columns), group};
+    const Expr steps = CeilDiv(CeilDiv(SizeOf(product_.depth), plan_.depth), plan_.splits);
     return Blocks(Product(grid), [&](const Expr& block) {
       const std::vector<Expr> place = UnflatIndex(block, grid);
-      const Position outer = {
-          Locate(stages_, product_.batch, {place[0]}).And(Locate(stages_, sink_.spatial, {place[1]})).axes};
-      return Block(outer, place[1], (place[2] * group + place[4]) * plan_.rows, place[3] * plan_.columns);
+      const Shape tile = {place[0], place[2] * group + place[4], place[3]};
+      return Tile(tile, place[1], place[1] * steps, steps);
+    });
+  }
+
+  Stmt Launch(const Stream& stream) const {
+    return Blocks(DivideUp(stream.length, stream.share), [&](const Expr& block) {
+      const Expr begin = block * stream.share, end = Min(begin + stream.share, stream.length);
+      const Expr first_tile = FloorDiv(begin, stream.steps);
+      return Serial("tile", CeilDiv(end, stream.steps) - first_tile, [&](const Expr& i) {
+        const Expr tile = first_tile + i, start = tile * stream.steps;
+        const Expr first_step = Max(begin - start, 0), end_step = Min(end - start, stream.steps);
+        return Tile(UnflatIndex(tile, stream.tiles), block - stream.FirstBlockOf(tile), first_step,
+                    end_step - first_step);
+      });
     });
   }
 
@@ -72,15 +103,18 @@ class Gemm {
              {plan_.columns, plan_.depth, plan_.threads, slots}}};
   }
 
-  Stmt Block(const Position& outer, const Expr& part, const Expr& row, const Expr& column) const {
-    const Expr steps = CeilDiv(CeilDiv(SizeOf(product_.depth), plan_.depth), plan_.splits);
+  // Some steps of the tile (batch, row, column), which give one part of its sums.
+  Stmt Tile(const Shape& tile, const Expr& part, const Expr& first_step, const Expr& steps) const {
+    const Position outer = {
+        Locate(stages_, product_.batch, {tile[0]}).And(Locate(stages_, sink_.spatial, {part})).axes};
+    const Expr row = tile[1] * plan_.rows, column = tile[2] * plan_.columns;
     const Fetchers trial = MakeFetchers(outer, 1);
     const bool is_async = may_copy_async_ && trial.left.IsPlainCopy() && trial.right.IsPlainCopy();
     const auto [left, right] = MakeFetchers(outer, is_async ? kAsyncSlots : 1);
     const std::unique_ptr<TileProduct> sums = unit_ == MatrixUnit::kNone
                                                   ? ProductInThreads(left.tile(), right.tile(), plan_.threads)
                                                   : ProductInWarps(left.tile(), right.tile(), plan_.threads, unit_);
-    const auto depth_at = [&](const Expr& step) { return (part * steps + step) * plan_.depth; };
+    const auto depth_at = [&](const Expr& step) { return (first_step + step) * plan_.depth; };
     const auto copy = [&](const Expr& step) {
       return AsyncThreads(plan_.threads, [&](const Expr& t) {
         const Expr slot = FloorMod(step, kAsyncSlots);
@@ -139,6 +173,23 @@ Stage SinkOfParts(Stages& stages, const Stage& stage, int64_t splits) {
   return sink;
 }
 
+// The same, where tiles differ in how many parts they have.
+Stage SinkOfStream(Stages& stages, const Stage& stage, const Contraction& product, const GemmPlan& plan,
+                   const Stream& stream) {
+  Stage sink = SinkOfParts(stages, stage, stream.most_parts());
+  const auto flat = [](const Dims& dims) {
+    Expr index = 0;
+    for (const Dim& dim : dims) index = index * dim.extent + dim.axis;
+    return index;
+  };
+  const Expr tile = FlatIndex(
+      {flat(product.batch), FloorDiv(flat(product.rows), plan.rows), FloorDiv(flat(product.columns), plan.columns)},
+      stream.tiles);
+  Stage& total = stages.all.front();
+  total.value = MakeIfThenElse(total.reduce[0].axis < stream.PartsOf(tile), total.value, total.identity);
+  return sink;
+}
+
 }  // namespace
 
 Stmt ScheduleContraction(Stages& stages, const GpuModel& gpu, Decisions& decisions) {
@@ -157,15 +208,20 @@ Stmt ScheduleContraction(Stages& stages, const GpuModel& gpu, Decisions& decisio
   std::vector<GemmPlan> plans = PlanGemm(shape, gpu);
   if (plans.empty()) return {};
   std::vector<std::vector<int64_t>> options;
-  for (const GemmPlan& plan : plans) options.push_back({plan.rows, plan.columns, plan.depth, plan.splits});
+  for (const GemmPlan& plan : plans)
+    options.push_back({plan.streams, plan.rows, plan.columns, plan.depth, plan.splits});
   decisions.Begin("contraction");
-  const auto chosen = plans.begin() + decisions.Pick({"rows", "columns", "depth", "splits"}, options);
+  const auto chosen = plans.begin() + decisions.Pick({"streams", "rows", "columns", "depth", "splits"}, options);
   std::rotate(plans.begin(), chosen, chosen + 1);
   for (const GemmPlan& plan : plans) {
     Stages rest = stages;
     rest.all.erase(rest.all.begin());
-    const Stage sink = plan.splits > 1 ? SinkOfParts(rest, stage, plan.splits) : TakeEpilogue(rest, stage);
-    Stmt launch = Gemm(rest, stage, *product, sink, plan, unit, gpu.has_async_copies).Launch();
+    const std::optional<Stream> stream = plan.streams > 0 ? std::optional(Stream(*product, plan, gpu)) : std::nullopt;
+    const Stage sink = stream            ? SinkOfStream(rest, stage, *product, plan, *stream)
+                       : plan.splits > 1 ? SinkOfParts(rest, stage, plan.splits)
+                                         : TakeEpilogue(rest, stage);
+    const Gemm gemm(rest, stage, *product, sink, plan, unit, gpu.has_async_copies);
+    Stmt launch = stream ? gemm.Launch(*stream) : gemm.Launch();
     if (SharedBytesOf(launch) > gpu.shared_bytes) continue;
     stages = std::move(rest);
     return launch;

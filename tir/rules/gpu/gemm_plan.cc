@@ -52,6 +52,7 @@ constexpr double kLaunch = 4000;
 
 constexpr int64_t kResidentBlocks = 3;
 constexpr int64_t kMostSplits = 16;
+constexpr double kMostWavesOfStream = 12;  // Beyond that, a last wave that is half empty costs less than the parts do.
 constexpr int64_t kLeastStepsOfSplit = 4;
 constexpr int64_t kMostBytesOfSums = 512;  // In one thread's registers.
 
@@ -63,14 +64,16 @@ double SharedTraffic(const GemmShape& shape, const GemmPlan& plan) {
   return is_in_threads ? bytes / 2 : bytes;  // Many threads of a warp read the same.
 }
 
+double TilesOf(const GemmShape& shape, const GemmPlan& plan) {
+  return static_cast<double>(shape.batch) * DivideUp(shape.rows, plan.rows) * DivideUp(shape.columns, plan.columns);
+}
+
 double Cycles(const GemmShape& shape, const GemmPlan& plan, const GpuModel& gpu) {
   const double products = plan.rows * plan.columns * plan.depth;
   const double step = std::max({products / (shape.unit == MatrixUnit::kTensorCores ? kTensorProducts : kPlainProducts),
                                 SharedTraffic(shape, plan) / kSharedBytes,
                                 (plan.rows + plan.columns) * plan.depth * shape.element_bytes / kMainBytes});
-  const double tiles =
-      static_cast<double>(shape.batch) * DivideUp(shape.rows, plan.rows) * DivideUp(shape.columns, plan.columns);
-  const double waves = std::ceil(tiles * plan.splits / gpu.cores);
+  const double waves = std::ceil(TilesOf(shape, plan) * plan.splits / gpu.cores);
   const double steps = DivideUp(DivideUp(shape.depth, plan.depth), plan.splits);
   const double stores = plan.rows * plan.columns * sizeof(float) / kMainBytes;
   const double total = steps * std::max(waves * step, std::ceil(waves / kResidentBlocks) * kLatency) + waves * stores;
@@ -92,6 +95,13 @@ std::vector<GemmPlan> PlanGemm(const GemmShape& shape, const GpuModel& gpu) {
     for (; plan.splits == 1 || plan.splits <= most; plan.splits *= 2) plans.push_back(plan);
   }
   std::ranges::stable_sort(plans, {}, [&](const GemmPlan& plan) { return Cycles(shape, plan, gpu); });
+  // These are left to a tuner, since the model knows nothing of how blocks that are out of step use the cache.
+  for (GemmPlan plan : std::vector(plans)) {
+    if (!shape.can_split || plan.splits > 1 || shape.depth <= plan.depth ||
+        TilesOf(shape, plan) > kMostWavesOfStream * gpu.cores)
+      continue;
+    for (plan.streams = 1; plan.streams <= kResidentBlocks; ++plan.streams) plans.push_back(plan);
+  }
   return plans;
 }
 

@@ -20,6 +20,8 @@ struct GemmPlan {
   int64_t rows, columns, depth;  // Of its tiles.
   int64_t threads;
   int64_t splits = 1;  // How many blocks share the depth. Another launch then adds their sums.
+  // If not 0, all steps of all tiles are cut into this many equal shares for each core, whatever tiles those straddle.
+  int64_t streams = 0;
 };
 
 // The best first, by a rough model of the time that they take.

@@ -87,6 +87,12 @@ int64_t ThreadsUpTo(int64_t wanted, const GpuModel& gpu) {
   return std::min<int64_t>(wanted, std::bit_floor(static_cast<unsigned>(gpu.max_threads)));
 }
 
+std::set<int64_t> PowersOfTwo(int64_t least, int64_t most) {
+  std::set<int64_t> powers;
+  for (int64_t power = least; power <= most; power *= 2) powers.insert(power);
+  return powers;
+}
+
 Stmt CombineAcrossThreads(const Buffer& partial, BinaryOp op, int64_t lanes, int64_t stride, const GpuModel& gpu) {
   const int64_t threads = *partial->shape[0].AsInt();
   std::vector<Stmt> stmts;

@@ -3,6 +3,7 @@
 // Writes the loops of a launch.
 
 #include <cstdint>
+#include <set>
 #include <string>
 
 #include "absl/functional/function_ref.h"
@@ -57,6 +58,9 @@ int64_t MostLanes(const Expr& value);
 
 // `wanted`, which is a power of two, or the most that the GPU has.
 int64_t ThreadsUpTo(int64_t wanted, const GpuModel& gpu);
+
+// The powers of two from `least` to `most`.
+std::set<int64_t> PowersOfTwo(int64_t least, int64_t most);
 
 // Leaves in each element of `partial`, a buffer in Scope::kThread, the combination of `lanes` of them. Those lie
 // `stride` apart, and differ only in those bits of the thread's index. Both numbers are powers of two.

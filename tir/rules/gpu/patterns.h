@@ -26,9 +26,9 @@ Stmt ScheduleAttention(Stages& stages, const GpuModel& gpu);
 Stmt ScheduleContraction(Stages& stages, const GpuModel& gpu, Decisions& decisions);
 
 // Any other reduction: softmax, norms, GEMV, pooling, depthwise convolution.
-Stmt ScheduleReduction(Stages& stages, const GpuModel& gpu);
+Stmt ScheduleReduction(Stages& stages, const GpuModel& gpu, Decisions& decisions);
 
 // Of a stage with no reduction.
-Stmt ScheduleElementwise(const Stages& stages, const Stage& stage, const GpuModel& gpu);
+Stmt ScheduleElementwise(const Stages& stages, const Stage& stage, const GpuModel& gpu, Decisions& decisions);
 
 }  // namespace kiln::tir::gpu

@@ -46,7 +46,7 @@ bool LiesAlongRows(const Stages& stages, const Stage& stage) {
   });
 }
 
-Teams PlanTeams(const Stages& stages, const Stage& stage, const GpuModel& gpu) {
+Teams PlanTeams(const Stages& stages, const Stage& stage, const GpuModel& gpu, Decisions& decisions) {
   const int64_t rows = Estimate(stage.spatial);
   // Where rows are few, idle threads cost nothing, and a row of unknown length may be long.
   const bool may_be_long = rows < gpu.cores && !SizeOf(stage.reduce).AsInt();
@@ -60,8 +60,12 @@ Teams PlanTeams(const Stages& stages, const Stage& stage, const GpuModel& gpu) {
     teams.size = std::min({to_fill_gpu, RoundUpToPower(DivideUp(length, 16)),
                            kLargestTeam / std::min<int64_t>(RoundUpToPower(rows), 16)});
   }
-  teams.size = MayStray(stage.value) ? 1 : ThreadsUpTo(std::min(teams.size, kLargestTeam), gpu);
-  const int64_t threads = ThreadsUpTo(teams.is_adjacent || teams.size == 1 ? kLargestTeam / 2 : kLargestTeam, gpu);
+  const int64_t most = ThreadsUpTo(kLargestTeam, gpu), largest = MayStray(stage.value) ? 1 : most;
+  teams.size = decisions.Choose("team", std::min(teams.size, largest),
+                                PowersOfTwo(1, std::min(largest, RoundUpToPower(length))));
+  const int64_t threads = decisions.Choose(
+      "threads", ThreadsUpTo(teams.is_adjacent || teams.size == 1 ? kLargestTeam / 2 : kLargestTeam, gpu),
+      PowersOfTwo(std::max<int64_t>(teams.size, kWarpSize), most));
   teams.per_block =
       std::max({std::min(threads / teams.size, RoundUpToPower(rows)), kWarpSize / teams.size, int64_t{1}});
   return teams;
@@ -206,14 +210,15 @@ class RowWriter {
 
 }  // namespace
 
-Stmt ScheduleReduction(Stages& stages, const GpuModel& gpu) {
+Stmt ScheduleReduction(Stages& stages, const GpuModel& gpu, Decisions& decisions) {
+  decisions.Begin("reduction");
   const bool is_cut = CutRows(stages, gpu);
   const std::vector<Stage> members = is_cut ? std::vector{stages.all.front()} : GatherRows(stages);
   const auto start = stages.all.begin();
   stages.all.erase(start, start + std::ssize(members));
 
   const Dims& rows = members[0].spatial;
-  const Teams teams = PlanTeams(stages, members[0], gpu);
+  const Teams teams = PlanTeams(stages, members[0], gpu, decisions);
   return Blocks(CeilDiv(SizeOf(rows), teams.per_block), [&](const Expr& block) {
     RowWriter writer(stages, rows, teams, block, gpu);
     for (const Stage& member : members) {

@@ -15,10 +15,10 @@ Stmt ScheduleFirst(Stages& stages, const GpuModel& model, Decisions& decisions) 
   if (stage.reduces()) {
     if (Stmt launch = ScheduleAttention(stages, model)) return launch;
     if (Stmt launch = ScheduleContraction(stages, model, decisions)) return launch;
-    return ScheduleReduction(stages, model);
+    return ScheduleReduction(stages, model, decisions);
   }
   stages.all.erase(stages.all.begin());
-  return stage.is_plain() ? ScheduleElementwise(stages, stage, model) : stage.loops;
+  return stage.is_plain() ? ScheduleElementwise(stages, stage, model, decisions) : stage.loops;
 }
 
 }  // namespace

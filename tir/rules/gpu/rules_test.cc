@@ -116,6 +116,21 @@ TEST(GpuRules, ADeepProductWithFewTilesIsSplit) {
   ExpectSameResults(kernel);
 }
 
+TEST(GpuRules, AStreamOfStepsStraddlesTiles) {
+  // With three blocks, shares begin and end within tiles.
+  for (GpuModel gpu : {kSmallest, kApple, kNvidia}) {
+    gpu.cores = 1;
+    for (const PrimFunc& kernel :
+         {Dense(20, 20, 70, Scope::kGlobal, 2), ProductOfHalves(19, 24, 72), Convolution(5, 3, 19, 1)}) {
+      Decisions decisions({{"contraction0.streams", 3}, {"contraction0.rows", 16}, {"contraction0.columns", 16}});
+      const PrimFunc lowered = Lowered(kernel, gpu, decisions);
+      EXPECT_EQ(decisions.made().at("contraction0.streams"), 3);
+      EXPECT_EQ(gpu::CheckLaunches(WithoutWorkspaces(lowered), gpu), absl::OkStatus());
+      EXPECT_THAT(lowered, ComputesSameAs(kernel));
+    }
+  }
+}
+
 TEST(GpuRules, HalvesGoToTensorCores) {
   const std::string text = Print(Lowered(ProductOfHalves(256, 256, 256), kNvidia));
   EXPECT_THAT(text, HasSubstr(R"("instruction": "multiply")"));
