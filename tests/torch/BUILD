@@ -7,9 +7,11 @@ package_test(
     srcs = [
         "backend_test.py",
         "checks.py",
+        "gradient_test.py",
         "models_test.py",
         "operator_cases.py",
         "operators_test.py",
+        "profiled_operations_test.py",
         "program_test.py",
         "shapes_test.py",
         "torch_op_test.py",

@@ -203,6 +203,24 @@ def test_candidates_that_are_wrong_crash_or_hang_do_not_count(model, server):
     assert compiled(model, "--target", report["target"], "--tuning-records", write(chosen(trials()[-1])))[1] == ""
 
 
+def test_runs_on_one_file_share_their_trials(model, farm):
+    tune(model, "--trials", 3, "--search-only")
+    others = Path("r.jsonl").read_text()
+    Path("r.jsonl").unlink()
+    command = [KILN, "tune", model, "-o", "r.jsonl", "--time-budget=1000", "--seed=1", "--search-only", "--json"]
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=farm.environment) as process:
+        eventually(trials)
+        with Path("r.jsonl").open("a") as file:
+            file.write(others)
+        count = len(trials())
+        eventually(lambda: len(trials()) > count + 16)
+        process.send_signal(signal.SIGINT)
+        report = json.loads(process.communicate(timeout=120)[0])
+    assert report["kernels"][0]["trials"] == len({it["schedule"] for it in trials()}) > report["trials"]
+    assert "chosen" not in Path("r.jsonl").read_text()
+
+
 def test_a_gpu_is_tuned_too(model, monkeypatch):
     for name, value in GPUS["opencl"].driver.items():
         monkeypatch.setenv(name, value)

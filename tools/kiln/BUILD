@@ -40,7 +40,9 @@ kiln_library(
         "//tools/driver",
         "//tools/driver:interpreted_model",
         "//tools/driver:opt",
+        "//tools/driver:tuning",
         "//tools/files",
+        "//tools/profile",
         "//tools/run",
         "//tools/run:datum",
         "//tools/run:tensor",
@@ -62,6 +64,7 @@ kiln_library(
         "//relax/frontend:import_options",
         "//rpc/client:destination",
         "//third_party:cli11",
+        "//tools/profile",
         "//tools/run",
     ],
 )

@@ -3,13 +3,16 @@
 
 #include <iostream>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "relax/frontend/import_options.h"
 #include "rpc/client/destination.h"
 #include "tools/kiln/completion.h"
 #include "tools/kiln/version.h"
+#include "tools/profile/operation.h"
 
 // It runs once, and optimising it would take longer than compiling any other file.
 #pragma clang optimize off
@@ -167,6 +170,22 @@ void AddRun(CLI::App& parent, RunCommand& command, Command& chosen) {
   });
 }
 
+// The options that `tune` and `profile` share.
+void AddSearchOptions(CLI::App& app, tune::TuneOptions& options, bool& prints_progress, bool& json) {
+  app.add_option("--trials", options.trials, "The most schedules to try")
+      ->check(CLI::Range(0, kMaxCount).description(""))
+      ->type_name("N");
+  app.add_option("--timeout", options.timeout_seconds, "For measuring one schedule")
+      ->capture_default_str()
+      ->type_name("SECONDS");
+  app.add_option("--seed", options.seed, "For the search")->type_name("N");
+  AddDevice(app, options.bench.device, options.compile);
+  AddRemote(app, options.bench.remote);
+  AddCodeOptions(app, options.compile);
+  app.add_flag("--print-progress", prints_progress, "Print a line as each round starts");
+  app.add_flag("--json", json, "Print one JSON object");
+}
+
 void AddTune(CLI::App& parent, TuneCommand& command, Command& chosen) {
   CLI::App& app = *parent.add_subcommand("tune", "Search for faster schedules of a model's kernels");
   tune::TuneOptions& options = command.options;
@@ -176,24 +195,43 @@ void AddTune(CLI::App& parent, TuneCommand& command, Command& chosen) {
       ->type_name("FILE");
   app.add_option("--time-budget", options.seconds, "The default is 300, unless --trials is given")
       ->type_name("SECONDS");
-  app.add_option("--trials", options.trials, "The most schedules to try")
-      ->check(CLI::Range(0, kMaxCount).description(""))
-      ->type_name("N");
-  app.add_option("--timeout", options.timeout_seconds, "For measuring one schedule")
-      ->capture_default_str()
-      ->type_name("SECONDS");
-  app.add_option("--seed", options.seed, "For the search")->type_name("N");
+  AddSearchOptions(app, options, command.prints_progress, command.json);
   app.add_flag("--from-scratch", options.from_scratch, "Keep the rules' own decisions from the search");
+  app.add_flag("--search-only", options.only_searches, "Leave the choice among the trials to a later run");
   AddInputOptions(app, options.inputs);
   app.add_option("--entry", options.entry, "The entry to tune; the default is the first")->type_name("NAME");
-  AddDevice(app, options.bench.device, options.compile);
-  AddRemote(app, options.bench.remote);
-  app.add_flag("--print-progress", command.prints_progress, "Print a line as each round starts");
-  app.add_flag("--json", command.json, "Print one JSON object");
   AddImportOptions(app, options.compile.import);
-  AddCodeOptions(app, options.compile);
   app.callback([&] {
     options.has_target = app.count("--target") > 0;
+    chosen = command;
+  });
+}
+
+void AddProfile(CLI::App& parent, ProfileCommand& command, Command& chosen) {
+  CLI::App& app = *parent.add_subcommand("profile", "Verify and rank the schedules of one operation");
+  profile::ProfileOptions& options = command.options;
+  app.add_option("OPERATION", command.operation, "One of those below")
+      ->required()
+      ->option_text(absl::StrJoin(profile::OperationNames(), "|"));
+  app.add_option("SETTINGS", command.settings, "Such as m=512 n=512 k=64")->option_text("NAME=VALUE ...");
+  app.add_option("-o,--output", options.tuning.records, "Add the trials and the winner to these tuning records")
+      ->type_name("FILE");
+  app.add_option("--save-script", options.script, "Write the operation as a script")->type_name("FILE.py");
+  AddList(app, "--only", command.pins, "Try only schedules with these decisions, such as splits=4 or streams=1");
+  AddCount(app, "--top", command.top, "How many schedules of each kernel the table shows")->capture_default_str();
+  app.add_option("--time-budget", options.tuning.seconds, "Without this or --trials, it tries 100 schedules")
+      ->type_name("SECONDS");
+  AddSearchOptions(app, options.tuning, command.prints_progress, command.json);
+  app.add_flag("--skip-reference", options.skips_reference,
+               "Trust the rules' own schedule, and compare the others with it");
+  app.add_option("--peak-gflops", options.peak_gflops, "In place of the measured peak")->type_name("X");
+  app.add_option("--peak-gbps", options.peak_gbps, "Likewise")->type_name("X");
+  const auto formatter = std::make_shared<CLI::Formatter>();
+  formatter->enable_footer_formatting(false);
+  app.formatter(formatter);
+  app.footer(profile::DescribeOperations());
+  app.callback([&] {
+    options.tuning.has_target = app.count("--target") > 0;
     chosen = command;
   });
 }
@@ -285,6 +323,7 @@ std::variant<Command, int> ParseArguments(int argc, char** argv) {
   CompareCommand compare;
   OptCommand opt;
   TuneCommand tune;
+  ProfileCommand profile;
   AddCompile(app, compile, chosen);
   AddRun(app, run, chosen);
   AddInspect(app, inspect, chosen);
@@ -292,6 +331,7 @@ std::variant<Command, int> ParseArguments(int argc, char** argv) {
   AddCompare(app, compare, chosen);
   AddOpt(app, opt, chosen);
   AddTune(app, tune, chosen);
+  AddProfile(app, profile, chosen);
   // Only for help and completion: main hands these over unparsed.
   app.add_subcommand("tvmc", "Take a command line of TVM's tvmc")
       ->add_option("COMMAND")
@@ -306,7 +346,7 @@ std::variant<Command, int> ParseArguments(int argc, char** argv) {
     app.parse(argc, argv);
     if (app.get_subcommands().empty())
       throw CLI::ValidationError(
-          "expected a command: compile, run, inspect, pack-weights, compare, opt, tune, tvmc or completion");
+          "expected a command: compile, run, inspect, pack-weights, compare, opt, tune, profile, tvmc or completion");
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

@@ -52,7 +52,7 @@ struct PackWeightsCommand {
 };
 
 using Command = std::variant<CompileCommand, RunCommand, InspectCommand, PackWeightsCommand, CompareCommand, OptCommand,
-                             TuneCommand>;
+                             TuneCommand, ProfileCommand>;
 
 // What `kiln run` does, short of printing its results.
 absl::StatusOr<run::RunReport> LoadAndRun(const RunCommand& command);

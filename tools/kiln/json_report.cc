@@ -22,6 +22,8 @@ Json Joined(Json first, const Json& second) {
   return first;
 }
 
+Json NumberOrNull(std::optional<double> number) { return number ? Json(*number) : Json(); }
+
 // A model's names need not be valid UTF-8.
 std::string Print(const Json& json) {
   return Joined({{"schema_version", kSchemaVersion}}, json).dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
@@ -173,10 +175,10 @@ std::string ToJson(const tune::TuneReport& report) {
   Json kernels = Json::array();
   for (const tune::KernelReport& kernel : report.kernels) {
     kernels.push_back({{"kernel", kernel.name},
-                       {"trials", kernel.trials},
-                       {"failures", kernel.failures},
-                       {"best_alone", kernel.best_alone ? Json(*kernel.best_alone) : Json()},
-                       {"tuned", kernel.is_tuned},
+                       {"trials", kernel.trials()},
+                       {"failures", kernel.failures.size()},
+                       {"best_alone", NumberOrNull(kernel.best_alone())},
+                       {"tuned", kernel.choice.has_value()},
                        {"before_ms", kernel.before_milliseconds},
                        {"after_ms", kernel.after_milliseconds}});
   }
@@ -184,6 +186,40 @@ std::string ToJson(const tune::TuneReport& report) {
                 {"trials", report.trials},
                 {"before_ms", report.before_milliseconds},
                 {"after_ms", report.after_milliseconds},
+                {"kernels", kernels}});
+}
+
+std::string ToJson(const profile::Report& report) {
+  Json kernels = Json::array();
+  for (const profile::Kernel& kernel : report.kernels) {
+    Json candidates = Json::array(), failures = Json::array();
+    for (const profile::Candidate& it : kernel.candidates) {
+      candidates.push_back({{"decisions", it.decisions},
+                            {"rules", it.is_rules},
+                            {"winner", it.is_winner},
+                            {"ms", it.milliseconds},
+                            {"speedup", it.speedup},
+                            {"gflops", NumberOrNull(it.gflops)},
+                            {"gbps", NumberOrNull(it.gbps)},
+                            {"share_of_peak", NumberOrNull(it.share_of_peak)}});
+    }
+    for (const driver::TuningRecord& it : kernel.failures) {
+      failures.push_back(
+          {{"decisions", it.decisions}, {"wrong", it.verdict == driver::Verdict::kWrong}, {"error", it.error}});
+    }
+    kernels.push_back({{"kernel", kernel.name},
+                       {"calls", kernel.calls},
+                       {"flops", kernel.flops ? Json(*kernel.flops) : Json()},
+                       {"bytes", kernel.bytes ? Json(*kernel.bytes) : Json()},
+                       {"peak_gbps", kernel.peak_gbps},
+                       {"candidates", candidates},
+                       {"failures", failures}});
+  }
+  return Print({{"operation", report.operation},
+                {"target", report.target},
+                {"peak_gflops", report.peak_gflops},
+                {"rules_ms", report.rules_milliseconds},
+                {"winners_ms", report.winners_milliseconds},
                 {"kernels", kernels}});
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -222,17 +223,51 @@ std::string ToText(const tune::TuneReport& report) {
   };
   std::vector<Row> rows = {{"kernel", "trials", "best alone", "before ms", "after ms", "gain"}};
   for (const tune::KernelReport& kernel : report.kernels) {
-    if (kernel.trials == 0 && !kernel.is_tuned) continue;
-    rows.push_back({kernel.name, absl::StrCat(kernel.trials), kernel.best_alone ? times(*kernel.best_alone) : "-",
+    if (kernel.trials() == 0 && !kernel.choice) continue;
+    rows.push_back({kernel.name, absl::StrCat(kernel.trials()), kernel.best_alone() ? times(*kernel.best_alone()) : "-",
                     milliseconds(kernel.before_milliseconds), milliseconds(kernel.after_milliseconds),
-                    kernel.is_tuned ? gain(kernel) : "-"});
+                    kernel.choice ? gain(kernel) : "-"});
   }
-  const auto tuned = std::ranges::count(report.kernels, true, &tune::KernelReport::is_tuned);
+  const auto tuned =
+      std::ranges::count_if(report.kernels, [](const auto& kernel) { return kernel.choice.has_value(); });
   rows.push_back({"the whole model", "", "", milliseconds(report.before_milliseconds),
                   milliseconds(report.after_milliseconds), tuned > 0 ? gain(report) : "-"});
   return absl::StrCat(Table("Kernels", "lrrrrr", rows), "After ", Count(report.trials, "new trial"),
                       ", the records choose schedules for ", Count(tuned, "kernel"), " with --target \"", report.target,
                       "\"\n");
+}
+
+std::string ToText(const profile::Report& report, int64_t top) {
+  const auto figure = [](std::optional<double> number) -> std::string {
+    if (number.value_or(0) <= 0) return number ? "0" : "-";
+    return absl::StrFormat("%.*f", std::max(3 - static_cast<int>(std::floor(std::log10(*number))), 0), *number);
+  };
+  std::string text = absl::StrCat(report.operation, " with --target \"", report.target, "\"\n");
+  for (const profile::Kernel& kernel : report.kernels) {
+    std::vector<Row> rows = {{"rank", "", "ms", "GFLOP/s", "GB/s", "of peak", "speed", "decisions"}};
+    for (int64_t rank = 1; const profile::Candidate& it : kernel.candidates) {
+      if (rank++ > top && !it.is_winner && !it.is_rules) continue;
+      rows.push_back({absl::StrCat(rank - 1), absl::StrCat(it.is_rules ? "rules " : "", it.is_winner ? "winner" : ""),
+                      figure(it.milliseconds), figure(it.gflops), figure(it.gbps),
+                      it.share_of_peak ? absl::StrFormat("%.0f%%", *it.share_of_peak * 100) : "-",
+                      absl::StrFormat("%.3fx", it.speedup), profile::Describe(it.decisions)});
+    }
+    const std::string title = absl::StrCat(
+        kernel.name, ": ", Count(kernel.calls, "call"), " of ", Count(kernel.flops.value_or(0), "operation"), " on ",
+        Size(kernel.bytes.value_or(0)), ", with peaks of ", figure(report.peak_gflops), " GFLOP/s and ",
+        figure(kernel.peak_gbps), " GB/s; ", Count(std::ssize(kernel.candidates), "right schedule"));
+    absl::StrAppend(&text, Table(title, "rlrrrrrl", rows));
+    rows.clear();
+    for (const driver::TuningRecord& failure : kernel.failures) {
+      rows.push_back({failure.verdict == driver::Verdict::kWrong ? "wrong" : "failed",
+                      profile::Describe(failure.decisions), failure.error});
+    }
+    if (!rows.empty()) absl::StrAppend(&text, Table("Left out", "lll", rows));
+  }
+  const bool has_gain = report.winners_milliseconds != report.rules_milliseconds;
+  return absl::StrCat(
+      text, "The operation takes ", figure(report.rules_milliseconds), " ms by the rules",
+      has_gain ? absl::StrCat(", and ", figure(report.winners_milliseconds), " ms with the winners") : "", "\n");
 }
 
 }  // namespace kiln::cli

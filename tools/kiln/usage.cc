@@ -48,6 +48,18 @@ absl::Status CheckRemote(const rpc::Destination& remote, const run::Device& devi
   return error ? Error(error->message) : absl::OkStatus();
 }
 
+absl::Status CheckTuning(const tune::TuneOptions& options) {
+  KILN_RETURN_IF_ERROR(WithContext(run::KindOf(options.inputs.path).status(), "--inputs"));
+  KILN_RETURN_IF_ERROR(CheckRemote(options.bench.remote, options.bench.device));
+  if (const run::Device& device = options.bench.device; device.is_emulator() || device.name == "interpreter") {
+    return Error("--device ", device.name, " says nothing of speed");
+  }
+  if (!(options.seconds.value_or(1) > 0 && options.timeout_seconds > 0)) {
+    return Error("--time-budget and --timeout take a positive number of seconds");
+  }
+  return driver::CheckOptions(options.compile);
+}
+
 }  // namespace
 
 absl::Status CheckUsage(const CompileCommand& command) {
@@ -88,17 +100,22 @@ absl::Status CheckUsage(const RunCommand& command) {
   return relax::ParseInputShapes(command.compile_options.import.input_shapes).status();
 }
 
-absl::Status CheckUsage(const TuneCommand& command) {
-  const tune::TuneOptions& options = command.options;
-  KILN_RETURN_IF_ERROR(WithContext(run::KindOf(options.inputs.path).status(), "--inputs"));
-  KILN_RETURN_IF_ERROR(CheckRemote(options.bench.remote, options.bench.device));
-  if (const run::Device& device = options.bench.device; device.is_emulator() || device.name == "interpreter") {
-    return Error("--device ", device.name, " says nothing of speed");
+absl::Status CheckUsage(const TuneCommand& command) { return CheckTuning(command.options); }
+
+absl::Status CheckUsage(const ProfileCommand& command) {
+  const profile::ProfileOptions& options = command.options;
+  KILN_RETURN_IF_ERROR(profile::MakeOperation(command.operation, command.settings).status());
+  KILN_RETURN_IF_ERROR(profile::ParsePins(command.pins).status());
+  if (!options.script.empty() && fs::path(options.script).extension() != ".py") {
+    return Error("--save-script: ", options.script, " must end in .py");
   }
-  if (!(options.seconds.value_or(1) > 0 && options.timeout_seconds > 0)) {
-    return Error("--time-budget and --timeout take a positive number of seconds");
+  if (!options.script.empty() && options.script == options.tuning.records)
+    return Error("--save-script and --output name the same file");
+  KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(options.script, options.tuning.records));
+  for (const double peak : {options.peak_gflops.value_or(1), options.peak_gbps.value_or(1)}) {
+    if (!std::isnormal(peak) || peak < 0) return Error("--peak-gflops and --peak-gbps take a positive number");
   }
-  return driver::CheckOptions(options.compile);
+  return CheckTuning(options.tuning);
 }
 
 absl::Status CheckUsage(const InspectCommand& command) {

@@ -9,6 +9,7 @@ namespace kiln::cli {
 absl::Status CheckUsage(const CompileCommand& command);
 absl::Status CheckUsage(const RunCommand& command);
 absl::Status CheckUsage(const TuneCommand& command);
+absl::Status CheckUsage(const ProfileCommand& command);
 absl::Status CheckUsage(const InspectCommand& command);
 absl::Status CheckUsage(const PackWeightsCommand& command);
 

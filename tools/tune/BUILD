@@ -10,6 +10,7 @@ kiln_library(
         "cost_model.h",
         "search.h",
     ],
+    visibility = ["//:tools_users"],
     deps = [
         "//codegen/outside",
         "//ir/node",
@@ -22,6 +23,7 @@ PARTS = [
     "bench",
     "build",
     "duel",
+    "feed",
     "finals",
     "kernel_tuner",
     "subject",
@@ -37,6 +39,7 @@ kiln_library(
     deps = [
         ":search",
         "//arith",
+        "//ffi",
         "//ir/expr",
         "//ir/module",
         "//ir/node",

@@ -44,12 +44,13 @@ KernelTuner::KernelTuner(const Workshop& workshop, Task task, uint64_t seed, boo
     : workshop_(workshop),
       task_(std::move(task)),
       by_rules_(driver::ScheduleByRules(task_.kernel, workshop.target, own_)),
+      digest_by_rules_(driver::DigestOf(by_rules_)),
       blank_{.verdict = Verdict::kFailed,
              .kernel = driver::DigestOf(task_.kernel),
              .target = workshop.target.ToStringWithCaches(),
              .sizes = task_.sizes,
              .name = task_.kernel.name},
-      search_(seed, !from_scratch),
+      search_(seed, !from_scratch, workshop.pins),
       best_speedup_(from_scratch ? 0 : 1) {
   search_.LearnOptions(own_.options());
   if (from_scratch) return;
@@ -66,10 +67,7 @@ int64_t KernelTuner::Resume(const std::vector<TuningRecord>& records) {
   std::map<std::string, TuningRecord> latest;
   std::set<std::string> measured;
   for (const TuningRecord& record : records) {
-    if (record.kernel != blank_.kernel || record.target != blank_.target || record.sizes != blank_.sizes ||
-        record.verdict == Verdict::kChosen) {
-      continue;
-    }
+    if (!IsOwnTrial(record)) continue;
     if (record.verdict == Verdict::kMeasured) measured.insert(record.schedule);
     TuningRecord& kept = latest.try_emplace(record.schedule, record).first->second;
     if (record.time > kept.time) kept = record;
@@ -81,10 +79,10 @@ int64_t KernelTuner::Resume(const std::vector<TuningRecord>& records) {
 
   // Scheduling all again would take as long as a part of the search, so only the leaders are checked in full.
   std::ranges::stable_sort(trials, std::greater(), SpeedupOf);
-  const std::string own_digest = driver::DigestOf(by_rules_);
   size_t checked = 0;
   const size_t stale = std::erase_if(trials, [&](const TuningRecord& trial) {
-    if (!trial.schedule.starts_with(own_digest) || (checked < kCheckedOnResuming && !IsCurrent(trial))) return true;
+    if (!trial.schedule.starts_with(digest_by_rules_) || (checked < kCheckedOnResuming && !IsCurrent(trial)))
+      return true;
     ++checked;
     return false;
   });
@@ -94,6 +92,19 @@ int64_t KernelTuner::Resume(const std::vector<TuningRecord>& records) {
     Note(trial);
   }
   return static_cast<int64_t>(stale);
+}
+
+void KernelTuner::Absorb(const std::vector<TuningRecord>& records) {
+  for (const TuningRecord& record : records) {
+    const bool counts =
+        IsOwnTrial(record) && record.verdict != Verdict::kFailed && record.schedule.starts_with(digest_by_rules_);
+    if (counts && schedules_.insert(record.schedule).second) Note(record);
+  }
+}
+
+bool KernelTuner::IsOwnTrial(const TuningRecord& record) const {
+  return record.kernel == blank_.kernel && record.target == blank_.target && record.sizes == blank_.sizes &&
+         record.verdict != Verdict::kChosen && workshop_.pins.Allow(record.decisions, own_.made());
 }
 
 bool KernelTuner::IsCurrent(const TuningRecord& record) const {
@@ -171,7 +182,7 @@ absl::StatusOr<std::vector<KernelTuner::Candidate>> KernelTuner::BuildCandidates
     Candidate candidate = {blank_, workshop_.PathOf(absl::StrCat("candidate", candidates.size()))};
     candidate.record.decisions = decisions.made();
     candidate.record.schedule = driver::DigestOfSchedules(by_rules_, scheduled);
-    if (!schedules_.insert(candidate.record.schedule).second) {
+    if (!workshop_.pins.Allow(decisions.made(), own_.made()) || !schedules_.insert(candidate.record.schedule).second) {
       ++repeats;
       continue;
     }

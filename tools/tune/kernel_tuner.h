@@ -30,8 +30,14 @@ class KernelTuner {
   // Takes up the trials that are of this kernel, and returns how many others of it are stale.
   int64_t Resume(const std::vector<driver::TuningRecord>& records);
 
+  // Takes up those that another run has just made.
+  void Absorb(const std::vector<driver::TuningRecord>& records);
+
   // Builds up to `most` candidates side by side, and then measures them one by one. An error is no candidate's fault.
   absl::Status RunRound(int64_t most, rpc::Deadline deadline);
+
+  const tir::DecisionValues& own_decisions() const { return own_.made(); }
+  const Search& search() const { return search_; }
 
   bool has_more() const;
   const std::string& obstacle() const { return obstacle_; }  // Why it cannot be measured alone, if so.
@@ -57,6 +63,7 @@ class KernelTuner {
     double milliseconds;
   };
 
+  bool IsOwnTrial(const driver::TuningRecord& record) const;
   absl::Status MeasureAll(absl::Span<Candidate> candidates, rpc::Deadline deadline);
   absl::StatusOr<Reference> LoadReference(Bench& bench) const;
   absl::StatusOr<std::vector<Candidate>> BuildCandidates(int64_t most);
@@ -68,6 +75,7 @@ class KernelTuner {
   Task task_;
   tir::Decisions own_;
   tir::PrimFunc by_rules_;
+  std::string digest_by_rules_;
   driver::TuningRecord blank_;
   bool has_built_rules_ = false;
 

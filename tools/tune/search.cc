@@ -20,6 +20,17 @@ constexpr double kMostSlowdown = 3;
 
 }  // namespace
 
+std::optional<int64_t> Pins::ValueOf(std::string_view decision) const {
+  const auto pin = values_.find(std::string(NameIn(decision)));
+  return pin != values_.end() ? std::optional(pin->second) : std::nullopt;
+}
+
+bool Pins::Allow(const tir::DecisionValues& decisions, const tir::DecisionValues& own) const {
+  const auto is_as_pinned = [&](const auto& made) { return ValueOf(made.first).value_or(made.second) == made.second; };
+  const auto is_lost = [&](const auto& made) { return ValueOf(made.first) && !decisions.contains(made.first); };
+  return std::ranges::all_of(decisions, is_as_pinned) && std::ranges::none_of(own, is_lost);
+}
+
 void Search::LearnOptions(const std::map<std::string, std::set<int64_t>>& options) {
   for (const auto& [name, values] : options) options_[name].insert(values.begin(), values.end());
 }
@@ -38,6 +49,9 @@ std::vector<tir::DecisionValues> Search::Propose() {
     const bool has_parent = !observations_.empty() && Below(4) > 0;
     tir::DecisionValues next =
         has_parent ? Mutate(observations_[Below(std::min(kParents, observations_.size()))].decisions) : AtRandom();
+    for (const auto& [name, values] : options_) {
+      if (const std::optional<int64_t> pinned = pins_.ValueOf(name)) next[name] = *pinned;
+    }
     if (!seen_.contains(next) && drawn.insert(next).second) proposals.push_back(std::move(next));
   }
   Rank(proposals);

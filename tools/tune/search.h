@@ -9,18 +9,39 @@
 #include <random>
 #include <set>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tir/rules/decisions.h"
 
 namespace kiln::tune {
 
+// Values for all decisions that have these names after their dot, such as "splits".
+class Pins {
+ public:
+  Pins() = default;
+  explicit Pins(std::map<std::string, int64_t> values) : values_(std::move(values)) {}
+
+  static std::string_view NameIn(std::string_view decision) { return decision.substr(decision.find('.') + 1); }
+
+  const std::map<std::string, int64_t>& values() const { return values_; }
+  std::optional<int64_t> ValueOf(std::string_view decision) const;
+  // A decision that the rules make in `own` but not in `decisions` was left no choice, and so is not as pinned.
+  bool Allow(const tir::DecisionValues& decisions, const tir::DecisionValues& own) const;
+
+ private:
+  std::map<std::string, int64_t> values_;
+};
+
 class Search {
  public:
   // Unless it `leans_on_rules`, it leaves no decision that it knows of to their judgement.
-  Search(uint64_t seed, bool leans_on_rules) : random_(seed), leans_on_rules_(leans_on_rules) {}
+  Search(uint64_t seed, bool leans_on_rules, Pins pins = {})
+      : random_(seed), leans_on_rules_(leans_on_rules), pins_(std::move(pins)) {}
 
   void LearnOptions(const std::map<std::string, std::set<int64_t>>& options);
+  const std::map<std::string, std::set<int64_t>>& options() const { return options_; }
 
   // In any unit. With no time, it failed.
   void Observe(const tir::DecisionValues& decisions, std::optional<double> time);
@@ -45,6 +66,7 @@ class Search {
 
   std::mt19937_64 random_;
   bool leans_on_rules_;
+  Pins pins_;
   std::map<std::string, std::set<int64_t>> options_;
   std::vector<Observation> observations_;  // Fastest first.
   std::set<tir::DecisionValues> seen_;

@@ -58,6 +58,7 @@ absl::StatusOr<Subject> Subject::Load(const Workshop& workshop, const std::strin
   KILN_ASSIGN_OR_RETURN(subject.times_, TimeKernels(runner, {5, 1}));
 
   subject.entry_ = runner.entry().name;
+  subject.calls_ = runner.entry().calls;
   subject.inputs_ = gathered.values;
   subject.outputs_ = *std::move(outputs);
   subject.tasks_ = ExtractTasks(module, subject.entry_, subject.inputs_);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "ffi/metadata.h"
 #include "tools/driver/tuning_records.h"
 #include "tools/run/gather_inputs.h"
 #include "tools/tune/duel.h"
@@ -21,6 +22,9 @@ class Subject {
 
   const std::vector<Task>& tasks() const { return tasks_; }
   const KernelTimes& times() const { return times_; }
+  const std::vector<ffi::KernelCall>& calls() const { return calls_; }
+  const std::vector<run::Value>& inputs() const { return inputs_; }
+  const std::vector<run::Value>& outputs() const { return outputs_; }
 
   // As finals.h wants it.
   absl::StatusOr<Duel> Challenge(std::vector<driver::TuningRecord> choices, int rounds) const;
@@ -35,6 +39,7 @@ class Subject {
   std::string model_, entry_;
   std::vector<run::Value> inputs_, outputs_;
   KernelTimes times_;
+  std::vector<ffi::KernelCall> calls_;
   std::vector<Task> tasks_;
   double seconds_to_build_ = 0, seconds_to_load_ = 0;
 };

@@ -6,8 +6,10 @@
 #include <deque>
 #include <filesystem>
 #include <functional>
+#include <set>
 #include <utility>
 
+#include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "ir/node/status.h"
 #include "ir/parallel/parallel_for.h"
@@ -16,9 +18,9 @@
 #include "runtime/cpu/clock.h"
 #include "tools/driver/tuned_rules.h"
 #include "tools/tune/cost_model.h"
+#include "tools/tune/feed.h"
 #include "tools/tune/finals.h"
 #include "tools/tune/kernel_tuner.h"
-#include "tools/tune/subject.h"
 
 namespace kiln::tune {
 namespace {
@@ -43,70 +45,87 @@ struct sigaction CatchOneInterrupt() {
   return before;
 }
 
-absl::StatusOr<Workshop> MakeWorkshop(const TuneOptions& options, const std::string& folder) {
-  driver::CompileOptions compile = options.compile;
-  KILN_ASSIGN_OR_RETURN(const Bench bench, Bench::Open(options.bench, nullptr));
-  if (options.bench.remote.is_given() && !options.has_target) {
-    compile.target = rpc::TargetFor(bench.machine(), options.bench.device.UsualTarget());
-  }
-  KILN_ASSIGN_OR_RETURN(const std::vector<Target> levels, driver::LevelsOf(compile));
-  if (levels.size() > 1) return Error("--target names several CPUs, but only one can be measured");
-  const Target& target = levels.front();
-  // Records are keyed by the target, so its cores are the threads that they were measured on.
-  BenchOptions measuring = options.bench;
-  if (!target.gpu) measuring.threads = target.model.cores;
-  if (measuring.threads > bench.machine().cores) {
-    return Error("the target plans for ", measuring.threads, " cores, but the device has ", bench.machine().cores,
-                 "; add -num-cores to --target");
-  }
-  return Workshop{
-      compile, target, measuring, options.records, folder, options.timeout_seconds, [] { return is_interrupted != 0; }};
-}
-
 class Tuning {
  public:
   Tuning(const TuneOptions& options, const Workshop& workshop, const Subject& subject, int64_t start)
-      : options_(options), workshop_(workshop), subject_(subject), start_(start) {
+      : options_(options), workshop_(workshop), subject_(subject), start_(start), feed_(workshop.records) {
     for (const Task& task : subject.tasks()) {
       if (!subject.times().contains(task.kernel.name)) continue;
       tuners_.emplace_back(workshop, task, options.seed + tuners_.size(), options.from_scratch);
     }
   }
 
-  absl::StatusOr<TuneReport> Run(const std::vector<TuningRecord>& earlier, std::vector<std::string> notes) {
-    report_ = {.target = workshop_.compile.target, .notes = std::move(notes)};
-    Resume(earlier);
+  absl::StatusOr<TuneReport> Run() {
+    report_ = {.target = workshop_.compile.target};
+    KILN_RETURN_IF_ERROR(CheckPins());
+    KILN_RETURN_IF_ERROR(Resume());
     if (const absl::Status model = FindCostModel(); !model.ok()) {
       report_.notes.push_back(absl::StrCat("the search went without a cost model: ", model.message()));
     }
     const struct sigaction before = CatchOneInterrupt();
-    KILN_RETURN_IF_ERROR(Search());
+    const absl::Status searched = Search();
     sigaction(SIGINT, &before, nullptr);
-
-    Announce("measuring the best in the model", SecondsForFinals());
-    std::vector<Choices> finalists;
-    for (const KernelTuner& tuner : tuners_) finalists.push_back(FinalistsOf(tuner));
-    KILN_ASSIGN_OR_RETURN(const Finals finals, HoldFinals(finalists, std::bind_front(&Subject::Challenge, &subject_)));
-    const Choices outcome = RecordsOf(finals);
-    KILN_RETURN_IF_ERROR(driver::AppendRecords(workshop_.records, outcome));
-    incumbents_.Add(outcome);
+    KILN_RETURN_IF_ERROR(searched);
+    NoteUnmetPins();
+    KILN_ASSIGN_OR_RETURN(const Finals finals, options_.only_searches ? Finals() : Choose());
     Summarize(finals);
     return std::move(report_);
   }
 
  private:
+  absl::StatusOr<Finals> Choose() {
+    Announce("measuring the best in the model", SecondsForFinals());
+    std::vector<Choices> finalists;
+    for (const KernelTuner& tuner : tuners_) finalists.push_back(FinalistsOf(tuner));
+    KILN_ASSIGN_OR_RETURN(Finals finals, HoldFinals(finalists, std::bind_front(&Subject::Challenge, &subject_)));
+    const Choices outcome = RecordsOf(finals);
+    KILN_RETURN_IF_ERROR(driver::AppendRecords(workshop_.records, outcome));
+    incumbents_.Add(outcome);
+    return finals;
+  }
+
+  absl::Status CheckPins() const {
+    std::set<std::string_view> known;
+    for (const KernelTuner& tuner : tuners_) {
+      for (const auto& [name, values] : tuner.search().options()) known.insert(Pins::NameIn(name));
+    }
+    for (const auto& [name, value] : workshop_.pins.values()) {
+      if (known.contains(name)) continue;
+      return Error("no schedule here has a decision `", name, "`", known.empty() ? "" : ", only ",
+                   absl::StrJoin(known, ", "));
+    }
+    return absl::OkStatus();
+  }
+
+  // Earlier decisions shape the options of later ones, so only the search can tell that a value is not to be had.
+  void NoteUnmetPins() {
+    for (const KernelTuner& tuner : tuners_) {
+      for (const auto& [name, values] : tuner.search().options()) {
+        const std::optional<int64_t> pinned = workshop_.pins.ValueOf(name);
+        if (!pinned || values.contains(*pinned)) continue;
+        report_.notes.push_back(absl::StrCat("in `", tuner.name(), "`, ", name, " is never ", *pinned, ", but one of ",
+                                             absl::StrJoin(values, ", ")));
+      }
+    }
+  }
+
   double Elapsed() const { return (runtime::Nanoseconds() - start_) / 1e9; }
 
   void Announce(std::string activity, std::optional<double> seconds_left) const {
     if (options_.on_progress) options_.on_progress({std::move(activity), report_.trials, seconds_left});
   }
 
-  void Resume(const std::vector<TuningRecord>& earlier) {
+  absl::Status Resume() {
+    std::vector<TuningRecord> earlier;
+    if (std::error_code unknown; std::filesystem::exists(workshop_.records, unknown)) {
+      KILN_ASSIGN_OR_RETURN(earlier, driver::ReadRecords(workshop_.records, report_.notes));
+    }
     incumbents_.Add(earlier);
     int64_t stale = 0;
     for (KernelTuner& tuner : tuners_) stale += tuner.Resume(earlier);
     if (stale > 0)
       report_.notes.push_back(absl::StrCat(stale, " earlier trials are stale, since the rules have changed"));
+    return driver::AppendRecords(workshop_.records, {});
   }
 
   // Time goes where the model spends it, and less of it to a kernel that has stopped gaining.
@@ -140,6 +159,8 @@ class Tuning {
           tuner->RunRound(std::min<int64_t>(left, std::max(kLeastTrialsInRound, UsableCpus())), deadline);
       if (!workshop_.is_interrupted()) KILN_RETURN_IF_ERROR(round);
       report_.trials += static_cast<int64_t>(tuner->trials().size() - before);
+      const std::vector<TuningRecord> appended = feed_.Next();
+      for (KernelTuner& each : tuners_) each.Absorb(appended);
     }
     return absl::OkStatus();
   }
@@ -196,15 +217,17 @@ class Tuning {
     report_.before_milliseconds = finals.duel ? finals.duel->whole.before() : Total(subject_.times());
     report_.after_milliseconds = finals.duel ? finals.duel->whole.after() : report_.before_milliseconds;
     for (const KernelTuner& tuner : tuners_) {
-      const std::vector<TuningRecord> ranking = tuner.Ranking();
+      std::vector<TuningRecord> failures = tuner.trials();
+      std::erase_if(failures, [](const TuningRecord& trial) { return trial.verdict == Verdict::kMeasured; });
+      const TuningRecord* choice = IncumbentOf(tuner);
       const double unchanged = subject_.times().at(tuner.name());
       const Rounds* rounds = finals.duel ? &finals.duel->kernels.at(tuner.name()) : nullptr;
       report_.kernels.push_back({
           .name = tuner.name(),
-          .trials = std::ssize(tuner.trials()),
-          .failures = std::ssize(tuner.trials()) - std::ssize(ranking),
-          .best_alone = ranking.empty() ? std::nullopt : std::optional(SpeedupOf(ranking[0])),
-          .is_tuned = IncumbentOf(tuner) != nullptr,
+          .own_decisions = tuner.own_decisions(),
+          .ranking = tuner.Ranking(),
+          .failures = std::move(failures),
+          .choice = choice != nullptr ? std::optional(*choice) : std::nullopt,
           .before_milliseconds = rounds != nullptr ? rounds->before() : unchanged,
           .after_milliseconds = rounds != nullptr ? rounds->after() : unchanged,
       });
@@ -223,6 +246,7 @@ class Tuning {
   const Workshop& workshop_;
   const Subject& subject_;
   int64_t start_;
+  Feed feed_;
   std::deque<KernelTuner> tuners_;
   driver::TunedRules incumbents_;
   TuneReport report_;
@@ -230,20 +254,54 @@ class Tuning {
 
 }  // namespace
 
+std::optional<double> KernelReport::best_alone() const {
+  return ranking.empty() ? std::nullopt : std::optional(SpeedupOf(ranking[0]));
+}
+
+absl::StatusOr<Workshop> MakeWorkshop(const TuneOptions& options, const std::string& folder) {
+  driver::CompileOptions compile = options.compile;
+  KILN_ASSIGN_OR_RETURN(const Bench bench, Bench::Open(options.bench, nullptr));
+  if (options.bench.remote.is_given() && !options.has_target) {
+    compile.target = rpc::TargetFor(bench.machine(), options.bench.device.UsualTarget());
+  }
+  KILN_ASSIGN_OR_RETURN(const std::vector<Target> levels, driver::LevelsOf(compile));
+  if (levels.size() > 1) return Error("--target names several CPUs, but only one can be measured");
+  const Target& target = levels.front();
+  const auto architecture = [](const std::string& triple) { return triple.substr(0, triple.find('-')); };
+  if (!target.gpu && architecture(target.triple) != bench.machine().architecture) {
+    return Error("the model would be compiled for ", target.triple, ", but the device is ",
+                 bench.machine().architecture, "; name another with --rpc");
+  }
+  // Records are keyed by the target, so its cores are the threads that they were measured on.
+  BenchOptions measuring = options.bench;
+  if (!target.gpu) measuring.threads = target.model.cores;
+  if (measuring.threads > bench.machine().cores) {
+    return Error("the target plans for ", measuring.threads, " cores, but the device has ", bench.machine().cores,
+                 "; add -num-cores to --target");
+  }
+  return Workshop{compile,
+                  target,
+                  measuring,
+                  options.records,
+                  folder,
+                  options.timeout_seconds,
+                  [] { return is_interrupted != 0; },
+                  options.pins};
+}
+
 absl::StatusOr<TuneReport> Tune(const std::string& model, const TuneOptions& options) {
   const int64_t start = runtime::Nanoseconds();
-  std::vector<TuningRecord> earlier;
-  std::vector<std::string> notes;
-  if (std::error_code unknown; std::filesystem::exists(options.records, unknown)) {
-    KILN_ASSIGN_OR_RETURN(earlier, driver::ReadRecords(options.records, notes));
-  }
   rpc::SessionFolder::RemoveAbandoned();
   KILN_ASSIGN_OR_RETURN(const rpc::SessionFolder folder, run::ToStatusOr(rpc::SessionFolder::Create()));
   KILN_ASSIGN_OR_RETURN(const Workshop workshop, MakeWorkshop(options, folder.path()));
   if (options.on_progress) options.on_progress({"compiling the model", 0});
   KILN_ASSIGN_OR_RETURN(const Subject subject, Subject::Load(workshop, model, options.entry, options.inputs));
-  KILN_RETURN_IF_ERROR(driver::AppendRecords(options.records, {}));
-  return Tuning(options, workshop, subject, start).Run(earlier, std::move(notes));
+  return Tune(subject, workshop, options, start);
+}
+
+absl::StatusOr<TuneReport> Tune(const Subject& subject, const Workshop& workshop, const TuneOptions& options,
+                                int64_t start) {
+  return Tuning(options, workshop, subject, start).Run();
 }
 
 }  // namespace kiln::tune

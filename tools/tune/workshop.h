@@ -6,6 +6,7 @@
 #include "rpc/transport/patience.h"
 #include "tools/driver/compile.h"
 #include "tools/tune/bench.h"
+#include "tools/tune/search.h"
 
 namespace kiln::tune {
 
@@ -20,6 +21,7 @@ struct Workshop {
   std::string folder;   // For artifacts.
   double timeout_seconds;
   rpc::IsCancelled is_interrupted;
+  Pins pins;
 };
 
 }  // namespace kiln::tune
