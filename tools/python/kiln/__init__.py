@@ -22,6 +22,7 @@ from kiln._session import (
     get_available_providers,
 )
 from kiln._signature import ValueInfo
+from kiln._tune import TunedKernel, TuneReport, tune
 from kiln.errors import ArtifactError, CompileError, KilnError, ScheduleError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ __all__ = [
     "Schedule",
     "ScheduleError",
     "SessionOptions",
+    "TuneReport",
+    "TunedKernel",
     "UnsupportedError",
     "ValueInfo",
     "compile",
@@ -60,6 +63,7 @@ __all__ = [
     "script",
     "te",
     "transform",
+    "tune",
 ]
 
 

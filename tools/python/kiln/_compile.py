@@ -24,7 +24,7 @@ InputShapes = str | Mapping[str, Sequence[int | str | None]]
 Target = str | Mapping[str, Any]
 
 
-def _shapes_option(shapes: InputShapes | None) -> list[str]:
+def shapes_option(shapes: InputShapes | None) -> list[str]:
     if isinstance(shapes, Mapping):
         if awkward := [name for name in shapes if re.search(r"""^[\s'"{]|[\s'"]$|:\s*[\[(]""", name)]:
             raise UnsupportedError(f"input_shapes cannot name the input {awkward[0]!r}")
@@ -64,7 +64,7 @@ def from_onnx(
     source = _sources.source_of(model)
     if not source.is_onnx:
         raise TypeError(f"{source.title} is not an ONNX model")
-    return _import(source, _shapes_option(input_shapes) + _custom_options(custom_ops))
+    return _import(source, shapes_option(input_shapes) + _custom_options(custom_ops))
 
 
 def _prepare(
@@ -78,7 +78,7 @@ def _prepare(
     custom_ops: Mapping[str, StrPath] | None,
 ) -> tuple[Source, list[str]]:
     """Does what needs Python, and gives what is left to the compiler."""
-    shapes, custom = _shapes_option(input_shapes), _custom_options(custom_ops)
+    shapes, custom = shapes_option(input_shapes), _custom_options(custom_ops)
     code = _compiler.code_options(target, strict_math, mixed_precision)
     if not (pipeline is None or callable(pipeline) or isinstance(pipeline, str)):
         raise TypeError("`pipeline` is one pass: join several with kiln.transform.Sequential")

@@ -11,10 +11,11 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from kiln.errors import CompileError, KilnError, UnsupportedError
 
@@ -29,33 +30,36 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name != "BUILD_WORKING_DIRECTORY"}
 
 
-def code_options(target: str | Mapping[str, Any], strict_math: bool, mixed_precision: str | None) -> list[str]:
-    text = target if isinstance(target, str) else json.dumps(dict(target))
+def code_options(target: str | Mapping[str, Any] | None, strict_math: bool, mixed_precision: str | None) -> list[str]:
+    named = [] if target is None else [f"--target={target if isinstance(target, str) else json.dumps(dict(target))}"]
     precision = [] if mixed_precision is None else [f"--mixed-precision={mixed_precision}"]
-    return [f"--target={text}", *(["--strict-math"] if strict_math else []), *precision]
+    return [*named, *(["--strict-math"] if strict_math else []), *precision]
 
 
 def run(
     arguments: list[str], on_stage: Callable[[str], None] | None = None, alias: tuple[str, str] | None = None
-) -> None:
-    """Passes on what it prints. In an error, the second of `alias` replaces the first, a temporary file's name."""
+) -> bytes:
+    """Gives its stdout and passes on its stderr, in which the second of `alias` replaces a temporary file's name."""
     lines = []
-    with _started(arguments) as process:
-        for line in process.stdout or ():
+    with tempfile.TemporaryFile() as results, _started(arguments, results) as process:
+        for line in process.stderr or ():
             if on_stage is not None and line.startswith(_PROGRESS):
                 on_stage(line.removeprefix(_PROGRESS).strip())
             else:
                 lines.append(line)
         status = process.wait()
+        results.seek(0)
+        printed = results.read()
     output = "".join(lines).replace(*alias) if alias else "".join(lines)
     if status != 0:
-        raise _error(status, output)
+        raise error_of(status, output)
     if output:
         sys.stderr.write(output)
+    return printed
 
 
 @contextlib.contextmanager
-def _started(arguments: list[str]) -> Iterator[subprocess.Popen[str]]:
+def _started(arguments: list[str], stdout: IO[bytes]) -> Iterator[subprocess.Popen[str]]:
     """However the block ends, the process is gone after it."""
     with contextlib.ExitStack() as stack:
         # Within Popen, Ctrl-C would lose a process that has already started.
@@ -63,8 +67,8 @@ def _started(arguments: list[str]) -> Iterator[subprocess.Popen[str]]:
             process = subprocess.Popen(
                 [PROGRAM, *arguments],
                 stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
+                stdout=stdout,
+                stderr=subprocess.PIPE,
                 encoding="utf-8",
                 errors="backslashreplace",
                 env=environment(),
@@ -91,7 +95,7 @@ def _interrupts_deferred() -> Iterator[None]:
             handler(signal.SIGINT, frames[0])
 
 
-def _error(status: int, output: str) -> BaseException:
+def error_of(status: int, output: str) -> BaseException:
     if status == -signal.SIGINT:
         return KeyboardInterrupt()
     if status == -signal.SIGKILL:
@@ -113,4 +117,13 @@ def identity() -> str:
 
 @functools.cache
 def _identity(cores: frozenset[int]) -> str:
-    return PROGRAM.with_suffix(".sha256").read_text() + subprocess.check_output([PROGRAM, "--version"], text=True)
+    return build() + subprocess.check_output([PROGRAM, "--version"], text=True)
+
+
+def build() -> str:
+    return PROGRAM.with_suffix(".sha256").read_text()
+
+
+def machine() -> str:
+    """This machine's target, with its cores and caches."""
+    return identity().rpartition("this machine: ")[2].strip()

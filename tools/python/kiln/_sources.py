@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from kiln._module import Function, Module, PrimFunc
+from kiln.errors import UnsupportedError
 
 # The key of an entry of TensorProto.external_data, and the tag and length of the value that every writer puts next.
 _LOCATION = re.compile(rb"\n\x08location(\x12[\x80-\xff]?[\x00-\x7f])?")
@@ -61,6 +62,18 @@ def file_contents(path: Path) -> Iterator[Any]:
         ]
         for file in dict.fromkeys(file.resolve() for file in found):
             yield _mapped(file)
+
+
+def files_of(path: Path) -> dict[Path, Path]:
+    """A model's file and those that it needs, by their paths from its folder."""
+    try:
+        others = [f"{path.name}.constants"] if path.suffix == ".py" else _external_files(_mapped(path))
+    except UnhashableError:
+        raise UnsupportedError(f"cannot tell which files {path.name} needs") from None
+    names = [Path(os.fsdecode(name)) for name in others if "\0" not in os.fsdecode(name)]
+    inside = [name for name in names if not name.is_absolute() and ".." not in name.parts]
+    folders = (path.resolve().parent, path.parent)
+    return {Path(path.name): path} | {name: it / name for it in folders for name in inside if (it / name).is_file()}
 
 
 def _from_bytes(model: bytes) -> Source:
