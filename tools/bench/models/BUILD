@@ -17,6 +17,7 @@ kiln_py_test(
         "options.py",
         "start_up.py",
         "table.py",
+        "tuning.py",
         "tvm_peer.py",
     ],
     data = [

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import dataclasses
+import filecmp
 import itertools
 import json
 import multiprocessing
@@ -104,15 +105,40 @@ def _call(command: list[object]) -> str:
     return result.stdout
 
 
+@dataclasses.dataclass(frozen=True)
+class Tuning:
+    records: pathlib.Path
+    seconds: float
+    trials: int
+    kernels_tuned: int
+    speedup: float  # By the tuner's own measure.
+
+
+def tune(kiln: pathlib.Path, case: Case, target: str, seconds: float, folder: pathlib.Path) -> Tuning:
+    records, start = folder / "records.jsonl", time.perf_counter()
+    options = ["--inputs", case.inputs, "--target", target, "--time-budget", seconds, "--json"]
+    report = json.loads(_call([kiln, "tune", case.model, "--output", records, *options]))
+    tuned = sum(kernel["tuned"] for kernel in report["kernels"])
+    return Tuning(
+        records, time.perf_counter() - start, report["trials"], tuned, report["before_ms"] / report["after_ms"]
+    )
+
+
 class CompiledModel:
     """A model that the `kiln` command has compiled into `folder`."""
 
-    def __init__(self, kiln: pathlib.Path, case: Case, target: str, folder: pathlib.Path) -> None:
+    def __init__(
+        self, kiln: pathlib.Path, case: Case, target: str, folder: pathlib.Path, records: pathlib.Path | None = None
+    ) -> None:
         self._kiln, self._case = kiln, case
         self._artifact, self._outputs = folder / "model.so", folder / "outputs.npz"
         start = time.perf_counter()
-        _call([kiln, "compile", case.model, "--target", target, "--output", self._artifact])
+        tuned = ["--tuning-records", records] if records else []
+        _call([kiln, "compile", case.model, "--target", target, "--output", self._artifact, *tuned])
         self.compile_seconds = time.perf_counter() - start
+
+    def is_same_as(self, other: "CompiledModel") -> bool:
+        return filecmp.cmp(self._artifact, other._artifact, shallow=False)
 
     def run_command(self, threads: int) -> list[object]:
         return [self._kiln, "run", self._artifact, "--inputs", self._case.inputs, "--threads", threads]

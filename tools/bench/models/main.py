@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Callable
 from typing import TypeVar
 
-from tools.bench.models import chart, engines, start_up, table, tvm_peer
+from tools.bench.models import chart, engines, start_up, table, tuning, tvm_peer
 from tools.bench.models.case import BenchError, Case, check_error, make_up_inputs, save_arrays
 from tools.bench.models.options import parse_options
 
@@ -129,9 +129,17 @@ def _report_start_up(models: list[str], options: argparse.Namespace) -> bool:
     return len(_print_rows(models, options, measure, start_up.row)) == len(models)
 
 
+def _report_tuning(models: list[str], options: argparse.Namespace) -> bool:
+    def measure(model: str, case: Case, compiled: engines.CompiledModel) -> tuning.Result:
+        return tuning.measure(model, case, compiled, options.kiln, options.target, options.tune, options.threads)
+
+    print(tuning.header(), flush=True)
+    return len(_print_rows(models, options, measure, tuning.row)) == len(models)
+
+
 def main() -> int:
     options = parse_options(__doc__)
-    report = _report_start_up if options.start_up else _report_speed
+    report = _report_start_up if options.start_up else _report_tuning if options.tune else _report_speed
     try:
         models = options.models or engines.in_own_process(_names_in, options.suite or "default")
         return 0 if report(models, options) else 1

@@ -18,7 +18,7 @@ DIGITS = "examples/digits/digits.onnx"
 
 def bench(*arguments: object) -> subprocess.CompletedProcess[str]:
     options = "--kiln tools/kiln/kiln --rounds 1 --seconds 0.01".split()
-    if "--start-up" not in arguments:
+    if "--start-up" not in arguments and "--tune" not in arguments:
         options += ["--peer", "onnxruntime"]
     command = [sys.executable, "-m", "tools.bench.models.main", *options, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True)
@@ -52,6 +52,12 @@ def test_relative_error(actual: list[float], expected: list[float], error: float
 
 def test_a_speedup_is_the_median_of_the_rounds_ratios() -> None:
     assert table.row(result(kiln=[1, 2, 10], peer=[3, 2, 30])) == "| model | 2 | 3 | 3.00 | 1.5 | 2.0e-07 |"
+
+
+def test_tuning_gives_a_row() -> None:
+    done = bench(DIGITS, "--tune", 1)
+    assert done.returncode == 0, done.stderr
+    assert cells_of(DIGITS, done.stdout)[0].isdigit()
 
 
 def test_the_mean_leaves_out_models_that_time_the_binding() -> None:

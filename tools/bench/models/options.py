@@ -34,6 +34,7 @@ def parse_options(description: str) -> argparse.Namespace:
     add("--inputs", type=pathlib.Path, help="an .npz for the .onnx files; default: made up, with symbolic extents of 1")
     add("--chart", type=pathlib.Path, metavar="FILE.svg", help="also draw each peer's time relative to Kiln's")
     add("--start-up", action="store_true", help="measure the time and the memory of a first result instead")
+    add("--tune", type=_positive(float), metavar="SECONDS", help="measure what so much tuning gains instead")
     add("--cache", type=pathlib.Path, default=cache, help="where exported architectures stay; default: %(default)s")
     add("--kiln", type=pathlib.Path, required=True, help="the compiler; `./bazelw run` supplies the checkout's")
     options = parser.parse_args()
@@ -41,6 +42,8 @@ def parse_options(description: str) -> argparse.Namespace:
         parser.error("name either models or a suite")
     if options.start_up and (options.peers or options.chart):
         parser.error("--start-up takes neither --peer nor --chart")
+    if options.tune and (options.peers or options.chart or options.start_up):
+        parser.error("--tune takes none of --peer, --chart and --start-up")
     if options.chart and (options.chart.suffix != ".svg" or not options.chart.parent.is_dir()):
         parser.error("--chart takes an .svg file in a folder that exists")
     options.peers = [start_up.PEER] if options.start_up else list(dict.fromkeys(options.peers or engines.PEERS))

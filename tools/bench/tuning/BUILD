@@ -1,0 +1,5 @@
+sh_binary(
+    name = "tuning",
+    srcs = ["run.sh"],
+    data = ["//tools/kiln"],
+)
