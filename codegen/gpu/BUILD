@@ -31,6 +31,7 @@ kiln_library(
         "//arith",
         "//ffi",
         "//ir/expr",
+        "//ir/math:dot_products",
         "//ir/node",
         "//ir/parallel",
         "//ir/target",

@@ -5,6 +5,7 @@
 
 #include "absl/log/log.h"
 #include "ir/expr/build.h"
+#include "ir/math/dot_products.h"
 #include "tir/gpu/threads.h"
 
 namespace kiln::codegen {
@@ -111,6 +112,7 @@ Operand ExprPrinter::PrintNode(const Load& node) {
 }
 
 Operand ExprPrinter::PrintNode(const Call& node) {
+  if (IsDotProduct(node.intrinsic)) return Print(ExpandDotProduct(node));
   std::vector<Operand> args;
   for (const Expr& arg : node.args) args.push_back(Print(arg));
   if (node.intrinsic == Intrinsic::kReinterpret) return arithmetic_.Reinterpret(args[0], node.dtype);

@@ -36,6 +36,8 @@ kiln_library(
     srcs = [
         "arithmetic.cc",
         "arithmetic.h",
+        "dot_products.cc",
+        "dot_products.h",
         "emit_function.cc",
         "expr_emitter.cc",
         "expr_emitter.h",
@@ -54,6 +56,7 @@ kiln_library(
     deps = [
         "//ffi",
         "//ir/expr",
+        "//ir/math:dot_products",
         "//ir/target",
         "//third_party:llvm",
         "//tir/ir",

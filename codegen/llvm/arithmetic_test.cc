@@ -134,6 +134,27 @@ class Table {
 // Of two zeros, a minimum may be either.
 Expr WithoutNegativeZero(const Expr& x) { return x.dtype().is_float() ? x + 0 : x; }
 
+// Words whose fields are all at the ends of their ranges, where sums in 16 bits would saturate, and some others.
+Array EdgeWords(uint32_t stride) {
+  const std::vector<uint32_t> edges = {0xFFFFFFFF, 0x80808080, 0x7F7F7F7F, 0x80008000,
+                                       0x7FFF7FFF, 0,          0x01FE80F3, 0x9ABC1234};
+  std::vector<uint32_t> words(edges.size() * edges.size());
+  for (size_t i = 0; i < words.size(); ++i) words[i] = edges[i / stride % edges.size()];
+  return Array::Of(kInt32, {std::ssize(words)}, words);
+}
+
+TEST(DotProducts, NeverSaturate) {
+  for (const int lanes : {1, 4, 8, 16}) {
+    Table table({EdgeWords(1), EdgeWords(8)}, lanes);
+    for (const int mask : {-1, 0x0F0F0F0F, 0x3F3F3F3F, 0x7F7F7F7F}) {
+      std::vector<Expr> operands = {table.Input(1)};
+      for (int pair = 0; pair < 9; ++pair) operands.insert(operands.end(), {And(table.Input(0), mask), table.Input(1)});
+      for (const Intrinsic product : {kDotBytes, kDotShorts}) table.Add(MakeCall(product, operands));
+    }
+    table.Check();
+  }
+}
+
 class ArithmeticTest : public ::testing::TestWithParam<std::tuple<DType, int>> {
  protected:
   DType dtype_ = std::get<0>(GetParam());

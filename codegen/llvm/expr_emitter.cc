@@ -9,9 +9,11 @@
 
 #include "absl/log/check.h"
 #include "codegen/llvm/arithmetic.h"
+#include "codegen/llvm/dot_products.h"
 #include "codegen/llvm/host_calls.h"
 #include "ir/expr/build.h"
 #include "ir/expr/visit.h"
+#include "ir/math/dot_products.h"
 #include "llvm/IR/MDBuilder.h"
 
 namespace kiln::codegen {
@@ -261,6 +263,10 @@ Value* ExprEmitter::EmitNode(const Broadcast& node) { return b_.CreateVectorSpla
 Value* ExprEmitter::EmitNode(const Call& node) {
   if (IsEntryIntrinsic(node.intrinsic)) return EmitEntryIntrinsic(b_, node.intrinsic, Emit(node.args));
   if (node.intrinsic == Intrinsic::kAsData) return Emit(node.args[0]);
+  if (IsDotProduct(node.intrinsic)) {
+    Value* native = TryDotProduct(b_, node, Emit(node.args));
+    return native != nullptr ? native : Emit(ExpandDotProduct(node));
+  }
   if (node.intrinsic == Intrinsic::kReinterpret) {
     return b_.FromMemory(node.dtype, b_.CreateBitCast(b_.ToMemory(Emit(node.args[0])), b_.MemoryTypeOf(node.dtype)));
   }

@@ -271,7 +271,7 @@ Expr MakeBroadcast(const Expr& value, int lanes) {
 
 Expr MakeCall(Intrinsic intrinsic, std::vector<Expr> args) {
   CHECK(intrinsic != Intrinsic::kReinterpret);
-  if (intrinsic == Intrinsic::kMulAdd || intrinsic == Intrinsic::kPow) {
+  if (intrinsic == Intrinsic::kMulAdd || intrinsic == Intrinsic::kPow || IsDotProduct(intrinsic)) {
     // The second round hands what the last argument taught the first to those between.
     for (int round = 0; round < 2; ++round) {
       for (size_t i = args.size(); i-- > 1;) Unify(args[0], args[i]);

@@ -227,6 +227,10 @@ enum class Intrinsic : uint8_t {
   kReinterpret,  // The same bits as another type of equal width.
   kAsData,  // Its argument, as if loaded: arithmetic on it wraps, where that on indices is assumed not to overflow.
 
+  // (sum, a, b, a, b, ...), all int32: the sum plus the products of the fields of each a with those of its b.
+  kDotBytes,   // Four fields, which are unsigned in a and signed in b.
+  kDotShorts,  // Two, which are signed.
+
   // Lowering expands these into arithmetic, since generated code has no libm.
   kExp,
   kLog,
@@ -270,6 +274,9 @@ enum class Intrinsic : uint8_t {
   kLaunch,    // (kernel, blocks, handles and scalars...) -> 0. Only the code generator writes it.
 };
 
+constexpr bool IsDotProduct(Intrinsic intrinsic) {
+  return intrinsic == Intrinsic::kDotBytes || intrinsic == Intrinsic::kDotShorts;
+}
 constexpr bool IsEntryIntrinsic(Intrinsic intrinsic) { return intrinsic >= Intrinsic::kInputData; }
 
 struct Call {

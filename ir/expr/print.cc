@@ -256,6 +256,8 @@ std::string_view IntrinsicName(Intrinsic intrinsic) {
     case Intrinsic::kMulAdd: return "fma";
     case Intrinsic::kReinterpret: return "reinterpret";
     case Intrinsic::kAsData: return "as_data";
+    case Intrinsic::kDotBytes: return "dot_bytes";
+    case Intrinsic::kDotShorts: return "dot_shorts";
     case Intrinsic::kExp: return "exp";
     case Intrinsic::kLog: return "log";
     case Intrinsic::kTanh: return "tanh";

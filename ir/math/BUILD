@@ -18,3 +18,11 @@ kiln_library(
         "//ir/expr",
     ],
 )
+
+kiln_library(
+    name = "dot_products",
+    srcs = ["dot_products.cc"],
+    hdrs = ["dot_products.h"],
+    visibility = ["//:ir_users"],
+    deps = ["//ir/expr"],
+)

@@ -173,7 +173,17 @@ MathFunction EntryIntrinsic(Intrinsic intrinsic) {
           }};
 }
 
+MathFunction DotProduct(Intrinsic intrinsic) {
+  return {3, kMaxDepth, [intrinsic](Args args) -> Result {
+            if (args.size() % 2 == 0) return Error("expected a sum and then pairs of words");
+            KILN_ASSIGN_OR_RETURN(std::vector<Expr> exprs, Numbers(args, false));
+            if (exprs[0].dtype().element() != kInt32) return Error("expected int32, not ", exprs[0].dtype());
+            return Scalar{MakeCall(intrinsic, std::move(exprs))};
+          }};
+}
+
 MathFunction IntrinsicFunction(Intrinsic intrinsic) {
+  if (IsDotProduct(intrinsic)) return DotProduct(intrinsic);
   if (IsEntryIntrinsic(intrinsic)) return EntryIntrinsic(intrinsic);
   const size_t count = intrinsic == kMulAdd ? 3 : 1;
   return {count, count, [intrinsic](Args args) -> Result {

@@ -37,6 +37,9 @@ double FlopsOf(const Expr& expr) {
   const auto* call = expr.As<Call>();
   const int own = call != nullptr ? (call->intrinsic == Intrinsic::kMulAdd ? 2 : 1) : int{expr.Is<Binary>()};
   double flops = expr.dtype().is_float() ? own * expr.dtype().lanes : 0;
+  if (call != nullptr && IsDotProduct(call->intrinsic))
+    flops = static_cast<double>(call->args.size() - 1) * (call->intrinsic == Intrinsic::kDotBytes ? 4 : 2) *
+            expr.dtype().lanes;
   ForEachChild(expr, [&](const Expr& child) { flops += FlopsOf(child); });
   return flops;
 }

@@ -22,6 +22,7 @@ kiln_library(
         ":scalar",
         "//ffi",
         "//ir/expr",
+        "//ir/math:dot_products",
         "//ir/node",
         "//tir/ir",
     ],

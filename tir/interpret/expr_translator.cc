@@ -15,6 +15,7 @@
 #include "ir/expr/dtype.h"
 #include "ir/expr/expr.h"
 #include "ir/expr/print.h"
+#include "ir/math/dot_products.h"
 #include "ir/node/node.h"
 #include "ir/node/status.h"
 #include "tir/interpret/machine.h"
@@ -153,6 +154,8 @@ Register ExprTranslator::TranslateNode(const Call& call) {
     case Intrinsic::kReduceMin: return TranslateReduction(BinaryOp::kMin, call.args[0]);
     case Intrinsic::kReduceMax: return TranslateReduction(BinaryOp::kMax, call.args[0]);
     case Intrinsic::kAsData: return Translate(call.args[0]);
+    case Intrinsic::kDotBytes:
+    case Intrinsic::kDotShorts: return Translate(ExpandDotProduct(call));
     case Intrinsic::kReinterpret:
       return PerLane(call.dtype,
                      [value = Translate(call.args[0]), from = call.args[0].dtype().element(), dtype](int lane) {
