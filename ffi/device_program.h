@@ -72,6 +72,11 @@ struct DeviceStatus {
 // Whether the host code has an input or output in the GPU's memory. It keeps containers, and unpacks narrow elements.
 inline bool LivesOnGpu(const ValueType& type) { return type.kind == kKilnTensorType && type.dtype.bits >= 8; }
 
+// What DLPack is to call a tensor in such a GPU's memory. For all but two it expects handles, and Kiln has addresses.
+inline DLDeviceType MemoryOf(int32_t device) {
+  return device == kDLCUDA || device == kDLROCM ? static_cast<DLDeviceType>(device) : kDLExtDev;
+}
+
 std::string EncodeDeviceProgram(const DeviceProgram& program);
 
 // Takes any bytes. In the result, each kernel's module exists and has its source.

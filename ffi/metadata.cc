@@ -63,6 +63,9 @@ struct Schema {
       field(1, s.code_fingerprint);
       field(2, s.bytes);
       field(3, s.recipe);
+    } else if constexpr (std::same_as<Type, Attachment>) {
+      field(1, s.name);
+      field(2, s.bytes);
     } else {
       field(kMinReaderVersionTag, s.min_reader_version);
       field(2, s.context_functions);
@@ -73,6 +76,7 @@ struct Schema {
       field(7, s.higher_levels);
       field(8, s.separate_weights);
       field(9, s.device_program);
+      field(10, s.attachments);
     }
   }
 

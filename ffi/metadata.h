@@ -59,6 +59,14 @@ struct SeparateWeights {
   std::string recipe;  // What the compiler needs to lay out other weights in the same way.
 };
 
+// A file that travels with the model, such as its tokenizer's.
+struct Attachment {
+  std::string name;
+  std::string bytes;
+
+  friend bool operator==(const Attachment&, const Attachment&) = default;
+};
+
 struct Metadata {
   std::string target;
   std::string triple;
@@ -71,6 +79,7 @@ struct Metadata {
   std::vector<Level> higher_levels;  // Lowest first.
   std::optional<SeparateWeights> separate_weights;
   std::string device_program;  // As ffi/device_program.h encodes it. Empty if the kernels run on the CPU.
+  std::vector<Attachment> attachments;
 };
 
 std::string EncodeMetadata(const Metadata& metadata);

@@ -69,6 +69,7 @@ std::string DeviceName(int32_t device) {
     case kDLVulkan: return "vulkan";
     case kDLMetal: return "metal";
     case kDLROCM: return "rocm";
+    case kDLExtDev: return "the model's GPU";
     default: return "DLPack device type " + std::to_string(device);
   }
 }

@@ -23,13 +23,25 @@ kiln_library(
 )
 
 kiln_library(
-    name = "api",
-    srcs = [
-        "kiln_runtime.cc",
+    name = "c_interface",
+    hdrs = [
+        "c_interface.h",
         "kiln_runtime.h",
     ],
     pch = None,
+    visibility = ["//runtime:__subpackages__"],
     deps = [
+        "//ffi",
+        "//third_party:dlpack",
+    ],
+)
+
+kiln_library(
+    name = "api",
+    srcs = ["kiln_runtime.cc"],
+    pch = None,
+    deps = [
+        ":c_interface",
         ":entry_infos",
         "//ffi",
         "//runtime/core:model",

@@ -1,10 +1,8 @@
 #include "runtime/kiln_runtime.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstddef>
-#include <cstring>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,8 +11,10 @@
 
 #include "ffi/error.h"
 #include "ffi/metadata.h"
+#include "runtime/c_interface.h"
 #include "runtime/core/model.h"
 #include "runtime/core/session.h"
+#include "runtime/core/state_tensor.h"
 #include "runtime/core/values.h"
 #include "runtime/cpu/core_count.h"
 #include "runtime/cpu/thread_pool.h"
@@ -24,40 +24,13 @@ namespace kiln::runtime {
 namespace {
 
 constexpr int32_t kMaxThreads = 4096;
-constexpr uint32_t kMaxOptionsBytes = 4096;
 constexpr int64_t kMaxSpinMicroseconds = 3'600'000'000;
 
-// A string would have a destructor, which would keep the library loaded for as long as its thread lives.
-thread_local std::array<char, 2048> last_error;
+thread_local LastError last_error;
 
-// Of a message that is too long, the middle goes: it is a list or a path, and the cause comes last.
-KilnStatus Report(const ffi::Error& error) {
-  constexpr size_t kKept = (sizeof(last_error) - 4) / 2;
-  std::string message = error.message;
-  if (message.size() >= last_error.size()) message.replace(kKept, message.size() - 2 * kKept, "...");
-  std::memcpy(last_error.data(), message.c_str(), message.size() + 1);
-  return error.kind;
-}
+KilnStatus Report(const ffi::Error& error) { return last_error.Report(error); }
 
 KilnStatus Misuse(std::string message) { return Report({kKilnUsageError, std::move(message)}); }
-
-// Members that an older caller lacks are zero. Those of a newer caller that this version lacks must be zero too.
-template <typename Options>
-ffi::Result<Options> ReadOptions(const Options* given) {
-  Options options = {};
-  if (given == nullptr) return options;
-  const size_t size = given->size;
-  if (size < sizeof(options.size) || size > kMaxOptionsBytes || size % alignof(Options) != 0) {
-    return ffi::Error{kKilnUsageError, "the options' `size` must be their sizeof, but is " + std::to_string(size)};
-  }
-  const size_t known = std::min(size, sizeof(options));
-  const auto* bytes = reinterpret_cast<const char*>(given);
-  if (std::any_of(bytes + known, bytes + size, [](char byte) { return byte != 0; })) {
-    return ffi::Error{kKilnUnsupportedError, "an option is set that needs a newer Kiln"};
-  }
-  std::memcpy(&options, given, known);
-  return options;
-}
 
 ffi::Result<std::shared_ptr<ThreadPool>> MakePool(int32_t threads, int64_t spin_microseconds = 0) {
   if (threads < 0 || threads > kMaxThreads) {
@@ -107,13 +80,15 @@ ffi::Result<size_t> FindEntry(const std::vector<ffi::EntryInfo>& entries, const 
   return ffi::Error{kKilnUsageError, "the model has no entry `" + std::string(name) + "`; it has " + names};
 }
 
-bool IsArray(const void* items, int32_t count) { return count == 0 || (count > 0 && items != nullptr); }
-
 struct DescribedModel {
-  explicit DescribedModel(std::unique_ptr<const Model> loaded) : model(std::move(loaded)), entries(model->metadata()) {}
+  explicit DescribedModel(std::unique_ptr<const Model> loaded) : model(std::move(loaded)), entries(model->metadata()) {
+    for (const auto& [name, bytes] : model->metadata().attachments)
+      attachments.push_back({name.c_str(), bytes.data(), bytes.size()});
+  }
 
   std::unique_ptr<const Model> model;
   EntryInfos entries;
+  std::vector<KilnAttachment> attachments;
 };
 
 }  // namespace
@@ -174,7 +149,7 @@ KilnStatus RunAlone(KilnSession* session, const void* inputs, int32_t input_coun
 
 int32_t KilnVersion() { return KILN_VERSION; }
 
-const char* KilnLastError() { return runtime::last_error.data(); }
+const char* KilnLastError() { return runtime::last_error.text(); }
 
 KilnStatus KilnModelLoad(const char* path, const KilnModelOptions* options, KilnModel** model) {
   return runtime::LoadModel(path, options, model,
@@ -205,6 +180,34 @@ int32_t KilnModelEntryCount(const KilnModel* model) {
 
 const KilnEntryInfo* KilnModelEntry(const KilnModel* model, int32_t index) {
   return index >= 0 && index < KilnModelEntryCount(model) ? &model->shared->entries.all()[index] : nullptr;
+}
+
+const KilnAttachment* KilnModelAttachment(const KilnModel* model, int32_t index) {
+  const bool exists = model != nullptr && static_cast<size_t>(index) < model->shared->attachments.size();
+  return exists ? &model->shared->attachments[index] : nullptr;
+}
+
+KilnStatus KilnModelAllocate(const KilnModel* model, DLDataType dtype, int32_t rank, const int64_t* shape,
+                             DLManagedTensorVersioned** tensor) {
+  if (tensor != nullptr) *tensor = nullptr;
+  if (model == nullptr || tensor == nullptr || !runtime::IsArray(shape, rank))
+    return runtime::Misuse("KilnModelAllocate got a null argument or a negative rank");
+  const auto made =
+      runtime::NewStateTensor(model->shared->model->accelerator(), model->shared, dtype, {shape, shape + rank});
+  if (!made.ok()) return runtime::Report(made.error());
+  *tensor = *made;
+  return 0;
+}
+
+KilnStatus KilnModelJoin(const KilnModel* model, const KilnGroup* group) {
+  const auto chosen = runtime::ReadOptions(group);
+  if (!chosen.ok()) return runtime::Report(chosen.error());
+  if (model == nullptr || chosen->broadcast == nullptr || chosen->rank < 0 || chosen->rank >= chosen->count)
+    return runtime::Misuse("KilnModelJoin needs a model, a broadcast, and a rank that is below the count");
+  runtime::Accelerator* gpu = model->shared->model->accelerator();
+  const auto error =
+      gpu != nullptr ? gpu->Join({chosen->rank, chosen->count, chosen->broadcast, chosen->user}) : std::nullopt;
+  return error ? runtime::Report(*error) : 0;
 }
 
 KilnStatus KilnThreadPoolCreate(const KilnThreadPoolOptions* options, KilnThreadPool** pool) {

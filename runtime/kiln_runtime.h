@@ -91,6 +91,34 @@ const char* KilnModelTarget(const KilnModel* model);
 int32_t KilnModelEntryCount(const KilnModel* model);
 const KilnEntryInfo* KilnModelEntry(const KilnModel* model, int32_t index);
 
+// A file that the artifact carries, such as a language model's tokenizer.
+typedef struct {
+  const char* name;
+  const void* data;
+  size_t bytes;
+} KilnAttachment;
+
+// Null past the last; otherwise it lives as long as the model.
+const KilnAttachment* KilnModelAttachment(const KilnModel* model, int32_t index);
+
+// Memory for state, where the model's kernels run, so that runs on a GPU do not copy it. Its contents are undefined.
+// It keeps the model alive until its `deleter` is called.
+KilnStatus KilnModelAllocate(const KilnModel* model, DLDataType dtype, int32_t rank, const int64_t* shape,
+                             DLManagedTensorVersioned** tensor);
+
+// The processes or threads that each run one shard of a model.
+typedef struct {
+  uint32_t size;  // sizeof(KilnGroup)
+  int32_t rank, count;
+  // Gives all ranks the bytes of rank 0, and returns 0 on success.
+  int32_t (*broadcast)(void* user, void* bytes, size_t size);
+  void* user;
+} KilnGroup;
+
+// Connects shards for CUDA through NCCL, and does nothing for any other: those call out. All ranks call it, before
+// any session runs.
+KilnStatus KilnModelJoin(const KilnModel* model, const KilnGroup* group);
+
 // Threads that any sessions may share. A kernel that finds them busy runs on its caller's thread alone.
 typedef struct KilnThreadPool KilnThreadPool;
 

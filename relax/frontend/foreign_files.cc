@@ -41,7 +41,9 @@ constexpr Magic kMagics[] = {
     {257, "ustar", "a tar archive; unpack it first"},
     {0, "\x89PNG", kImage},
     {0, "\xff\xd8\xff", kImage},
-    {5, "\0\0\0{\""sv, "a safetensors file, which holds tensors but no graph; export the model to ONNX"},
+    {5, "\0\0\0{\""sv,
+     "a safetensors file, which holds tensors but no graph; export the model to ONNX, or pass the folder of a language "
+     "model"},
 };
 
 // The name of the first entry follows the magic closely.

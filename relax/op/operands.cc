@@ -50,6 +50,11 @@ absl::Status RequireFactors(const Types& inputs) {
                                                                               : RequireSameDType(inputs);
 }
 
+absl::Status RequireTensor(const TensorType& input, std::string_view name, DType dtype, int rank) {
+  if (input.dtype == dtype && input.rank() == rank) return absl::OkStatus();
+  return Error(name, " must be ", dtype, " of rank ", rank, ", not ", input);
+}
+
 absl::Status RequireRankAtLeast(const TensorType& input, int rank) {
   return input.rank() >= rank ? absl::OkStatus() : Error("needs a rank of at least ", rank, " but got ", input);
 }

@@ -21,6 +21,7 @@ absl::Status RequireFloat(const TensorType& input);
 absl::Status RequireNumber(const TensorType& input);
 absl::Status RequireNotNarrow(const TensorType& input);
 absl::Status RequireRankAtLeast(const TensorType& input, int rank);
+absl::Status RequireTensor(const TensorType& input, std::string_view name, DType dtype, int rank);
 
 // Two tensors of numbers of one type, except that quantised weights may be shorter integers than signed data.
 absl::Status RequireFactors(const Types& inputs);

@@ -33,11 +33,13 @@
 #include "relax/op/gather.h"
 #include "relax/op/generate.h"
 #include "relax/op/in_range.h"
+#include "relax/op/linear.h"
 #include "relax/op/matmul.h"
 #include "relax/op/movement.h"
 #include "relax/op/narrow.h"
 #include "relax/op/normalize.h"
 #include "relax/op/packed_matmul.h"
+#include "relax/op/paged.h"
 #include "relax/op/pool.h"
 #include "relax/op/random.h"
 #include "relax/op/reduce.h"
@@ -255,9 +257,11 @@ constexpr Entry kOperators[] = {
     Of<Gather>(),
     Of<GatherElements>(),
     Of<GatherNd>(),
+    Of<GroupedLinear>(),
     Of<If>(Exprs::kScalars),
     Of<InRange>(),
     Of<LayerNorm>(),
+    Of<Linear>(),
     Of<Loop>(),
     Of<MakeOptional>(),
     Of<MakeSequence>(),
@@ -269,6 +273,7 @@ constexpr Entry kOperators[] = {
     Of<OverlapAdd>(),
     Of<PackedMatmul>(),
     Of<Pad>(),
+    Of<PagedAttention>(),
     Of<RandomUniform>(),
     Of<ReadSizes>(),
     Of<ReadState>(),
@@ -277,6 +282,8 @@ constexpr Entry kOperators[] = {
     Of<Resize>(),
     Of<RoiAlign>(),
     Of<RoiMaxPool>(),
+    Of<RoundInSteps>(),
+    Of<RoundedLinear>(),
     Of<Sample>(),
     Of<ScatterElements>(),
     Of<ScatterNd>(),

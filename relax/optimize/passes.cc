@@ -12,6 +12,7 @@
 #include "relax/optimize/recognize_layer_norm.h"
 #include "relax/optimize/reduce_strength.h"
 #include "relax/optimize/remove_identities.h"
+#include "relax/optimize/round_factors.h"
 #include "relax/optimize/use_winograd.h"
 #include "relax/transform/fold_constants.h"
 #include "relax/transform/share_subexpressions.h"
@@ -41,6 +42,7 @@ std::vector<Pass> OptimizationPasses(Evaluator& evaluator, bool strict_math) {
                                   FunctionPass("move-matmul-scales", MoveMatmulScales),
                                   fold,
                                   FunctionPass("use-winograd", UseWinograd),
+                                  FunctionPass("round-factors", RoundFactors),
                                   share,
                                   fold,
                               });

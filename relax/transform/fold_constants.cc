@@ -133,6 +133,26 @@ class Folder {
   std::vector<Binding> kept_;
 };
 
+// Entries that share a weight would each pack a copy of it.
+class SharingEvaluator : public Evaluator {
+ public:
+  explicit SharingEvaluator(Evaluator& evaluator) : evaluator_(evaluator) {}
+
+  absl::StatusOr<std::vector<Array>> Run(const tir::PrimFunc& kernel, const std::vector<Array>& inputs) override {
+    Question question = {kernel.name, {}};
+    for (const Array& input : inputs) question.second.emplace_back(Constant{input});
+    if (const auto known = answers_.find(question); known != answers_.end()) return known->second;
+    KILN_ASSIGN_OR_RETURN(const std::vector<Array> outputs, evaluator_.Run(kernel, inputs));
+    return answers_[question] = outputs;
+  }
+
+ private:
+  using Question = std::pair<std::string, std::vector<Op>>;
+
+  Evaluator& evaluator_;
+  absl::flat_hash_map<Question, std::vector<Array>> answers_;
+};
+
 absl::StatusOr<Function> FoldWithin(int64_t budget_bytes, Function function, Evaluator& evaluator) {
   const auto legalize = [](const Binding& binding) -> std::optional<tir::PrimFunc> {
     if (binding.op.Is<CallTir>() || BlowsUp(binding)) return std::nullopt;
@@ -181,9 +201,12 @@ absl::StatusOr<Module> PrepareWeights(Module module, Evaluator& evaluator) {
   const auto is_weight = [&](const Binding& binding) { return binding.op.Is<Constant>() || find_preparation(binding); };
   // Kernels cannot do without their packed weights, and packing only pads what the budget has already allowed.
   constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
+  // It keeps the weights as they were, which one entry can do without.
+  SharingEvaluator sharing(evaluator);
+  Evaluator& chosen = module.All<Function>().size() > 1 ? sharing : evaluator;
   const auto prepare = [&](Function part) {
     part = ShareSubexpressionsIf(part, is_weight);
-    return Folder(evaluator, find_preparation, kUnlimited).Run(std::move(part));
+    return Folder(chosen, find_preparation, kUnlimited).Run(std::move(part));
   };
   for (Function* function : module.AllMutable<Function>()) {
     KILN_ASSIGN_OR_RETURN(*function, TransformWithRegions(std::move(*function), prepare));

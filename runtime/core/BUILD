@@ -11,8 +11,14 @@ kiln_library(
 
 kiln_library(
     name = "model",
-    srcs = ["model.cc"],
-    hdrs = ["model.h"],
+    srcs = [
+        "model.cc",
+        "state_tensor.cc",
+    ],
+    hdrs = [
+        "model.h",
+        "state_tensor.h",
+    ],
     pch = None,
     deps = [
         ":accelerator",
@@ -20,6 +26,7 @@ kiln_library(
         "//ffi",
         "//runtime/cpu",
         "//runtime/os",
+        "//third_party:dlpack",
     ],
 )
 

@@ -19,6 +19,13 @@ struct DriverChoice {
   void* user = nullptr;
 };
 
+// As KilnGroup.
+struct Group {
+  int32_t rank, count;
+  int32_t (*broadcast)(void* user, void* bytes, size_t size);
+  void* user;
+};
+
 // The GPU's side of a session.
 class AcceleratorSession {
  public:
@@ -39,6 +46,11 @@ class Accelerator {
 
   virtual ~Accelerator() = default;
   virtual ffi::Result<std::unique_ptr<AcceleratorSession>> NewSession(const ffi::EntryInfo& entry) = 0;
+
+  virtual ffi::MaybeError Join(const Group& group) = 0;
+
+  // Sets the data and the device of `tensor`, unless memory has run out. It lasts as long as the result.
+  virtual std::shared_ptr<void> Allocate(int64_t bytes, DLTensor& tensor) = 0;
 };
 
 // For metadata with a device program. A target of //runtime/back_ends defines it, with the GPUs that it was given.

@@ -46,6 +46,7 @@ class Model {
 
   // Its target and its entries are those of the level that was chosen for this CPU.
   const ffi::Metadata& metadata() const { return metadata_; }
+  Accelerator* accelerator() const { return accelerator_.get(); }
   Entry entry(size_t index) const {
     // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the weights are no text.
     return {&metadata_.entries[index], functions_[index], weights_.data(), accelerator_.get()};

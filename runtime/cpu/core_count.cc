@@ -48,15 +48,15 @@ std::optional<int64_t> LeadingNumber(std::string_view text) {
 }
 
 int64_t PhysicalCoreCount(std::span<const int> cpus, const std::string& root) {
-  std::vector<bool> seen;  // Indexed by the first CPU of a core.
+  std::vector<char> seen;  // Indexed by the first CPU of a core. Bits would take a kilobyte more code.
   for (const int cpu : cpus) {
     const std::string path = root + "/sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/topology/";
     const size_t first =
         std::clamp<int64_t>(LeadingNumber(ReadText(path + "thread_siblings_list")).value_or(cpu), 0, cpu);
     if (first >= seen.size()) seen.resize(first + 1);
-    seen[first] = true;
+    seen[first] = 1;
   }
-  return std::ranges::count(seen, true);
+  return std::ranges::count(seen, 1);
 }
 
 // The quota of one group, in whole CPUs. Version 2 writes "max" for none, and version 1 writes -1.

@@ -16,6 +16,8 @@ kiln_library(
 kiln_library(
     name = "cuda",
     srcs = [
+        "collectives.cc",
+        "collectives.h",
         "context.cc",
         "context.h",
         "cuda.cc",

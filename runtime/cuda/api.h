@@ -2,6 +2,7 @@
 // is a void*, and an enum an int. //tests/gpu:headers_test holds it against NVIDIA's headers.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -80,6 +81,14 @@
   F(cudnnConvolutionForward, int(void*, const void*, void*, const void*, void*, const void*, void*, int, void*, \
                                  size_t, const void*, void*, void*))
 
+// Its header comes only with its library, which is too large to install for that test.
+#define KILN_NCCL_FUNCTIONS(F)                       \
+  F(ncclGetUniqueId, int(NcclId*))                   \
+  F(ncclCommInitRank, int(void**, int, NcclId, int)) \
+  F(ncclCommDestroy, int(void*))                     \
+  F(ncclGetErrorString, const char*(int))            \
+  F(ncclAllReduce, int(const void*, void*, size_t, int, int, void*, void*))
+
 // The real name, ours, and the value. HIP agrees on the first four.
 #define KILN_CUDA_CONSTANTS(C)                                            \
   C(CUDA_ERROR_NO_DEVICE, kNoDevice, 100)                                 \
@@ -116,5 +125,8 @@ namespace kiln::runtime::cuda {
 #define KILN_DEFINE(real_name, name, value) inline constexpr int name = value;
 KILN_CUDA_CONSTANTS(KILN_DEFINE)
 #undef KILN_DEFINE
+
+using NcclId = std::array<char, 128>;
+inline constexpr int kNcclFloat32 = 7, kNcclSum = 0;
 
 }  // namespace kiln::runtime::cuda

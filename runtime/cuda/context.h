@@ -7,6 +7,7 @@
 #include "ffi/error.h"
 #include "runtime/core/accelerator.h"
 #include "runtime/cuda/api.h"
+#include "runtime/cuda/collectives.h"
 
 namespace kiln::runtime::cuda {
 
@@ -40,6 +41,8 @@ class Context {
 
   ffi::MaybeError Open(Vendor vendor, const DriverChoice& choice);
 
+  Collectives& collectives() { return collectives_; }
+  const Collectives& collectives() const { return collectives_; }
   const DriverChoice& choice() const { return choice_; }
   const std::string& device_name() const { return device_name_; }
 
@@ -61,6 +64,7 @@ class Context {
 
   const char* api_ = nullptr;
   DriverChoice choice_;
+  Collectives collectives_;
   std::string device_name_;
   int device_ = 0;
   void* handle_ = nullptr;

@@ -25,6 +25,7 @@ class CudaDevice final : public Device {
   ~CudaDevice() override {
     const Context::Entered entered(context_);
     if (!entered) return;
+    context_.collectives().Leave();
     for (void* module : modules_) context_.cuModuleUnload(module);
   }
 
@@ -39,6 +40,12 @@ class CudaDevice final : public Device {
   }
 
   ffi::Result<std::shared_ptr<Queue>> NewQueue() override { return NewStream(context_, *this, kernels_); }
+
+  ffi::MaybeError Join(const Group& group) override {
+    if (context_.hipSetDevice != nullptr) return std::nullopt;
+    const Context::Entered entered(context_);
+    return entered ? context_.collectives().Join(context_.choice(), group) : entered.error();
+  }
 
  private:
   ffi::MaybeError Load(const ffi::DeviceProgram& program) {

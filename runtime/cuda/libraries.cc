@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "ffi/language_model.h"
 #include "runtime/gpu/driver.h"
 
 namespace kiln::runtime::cuda {
@@ -200,6 +201,11 @@ void Libraries::Abandon() { blas_->handle.handle = dnn_->handle.handle = nullptr
 ffi::MaybeError Libraries::Call(const char* name, std::span<const uint64_t> words, void* stream) {
   constexpr std::string_view kBlas = "kiln.cublas:", kDnn = "kiln.cudnn:";
   const std::vector<Tensor> tensors = TensorsIn(words);
+  if (std::string_view(name).substr(ffi::kDeviceCallPrefix.size()) == ffi::kAllReduce && tensors.size() == 2) {
+    size_t floats = 1;
+    for (const uint64_t extent : tensors[1].shape) floats *= extent;
+    return context_.collectives().Sum(tensors[0].data, tensors[1].data, floats, stream);
+  }
   const auto has_rank = [&](size_t rank) {
     return [rank](const Tensor& tensor) { return tensor.shape.size() == rank; };
   };

@@ -1,5 +1,6 @@
-// The calls that the compiler hands to cuBLASLt and cuDNN. Each library is opened when it is first called.
+// The calls that the compiler hands to cuBLASLt, cuDNN and NCCL. Each library is opened when it is first needed.
 //
+//   kiln.shards.all_reduce                (x, its sum over all shards), in float32
 //   kiln.cublas:                          (x[..., k], w[k, n], [bias[n],] y[..., n])
 //   kiln.cudnn:SH SW PH PW DH DW GROUPS   (x[n, h, w, c], w[o, kh, kw, c / groups], y), by strides, pads and dilations
 #pragma once

@@ -69,6 +69,9 @@ class Device {
   virtual void Free(Address address) = 0;
 
   virtual ffi::Result<std::shared_ptr<Queue>> NewQueue() = 0;
+
+  // Only one with collectives of its own has anything to do.
+  virtual ffi::MaybeError Join(const Group& /*group*/) { return std::nullopt; }
 };
 
 // A device that is its own queue, and finishes each piece of work before it returns.

@@ -34,6 +34,15 @@ class GpuAccelerator : public Accelerator {
     return NewGpuSession({program_, *device_, index_, weights_->address()}, entry, *queue);
   }
 
+  ffi::MaybeError Join(const Group& group) override { return device_->Join(group); }
+
+  std::shared_ptr<void> Allocate(int64_t bytes, DLTensor& tensor) override {
+    auto memory = std::make_shared<DeviceBuffer>(*device_);
+    if (memory->Reserve(bytes)) tensor.data = reinterpret_cast<void*>(memory->address());
+    tensor.device = {ffi::MemoryOf(program_.device), index_};
+    return memory;
+  }
+
  private:
   ffi::DeviceProgram program_;
   int32_t index_;

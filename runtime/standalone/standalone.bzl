@@ -63,11 +63,11 @@ standalone_object = rule(
     toolchains = use_cpp_toolchain(),
 )
 
-def standalone_binary(name, linkopts = [], **attrs):
+def standalone_binary(name, linkopts = [], features = [], **attrs):
     """A program or a shared library of C files and standalone objects. Linking fails if it needs more than glibc."""
     kiln_binary(
         name = name,
-        features = ["-asan", "-tsan", "-static_cxx_runtime"],
+        features = features + ["-asan", "-tsan", "-static_cxx_runtime"],
         link_extra_lib = Label("//third_party:no_cxx_runtime"),
         linkopts = linkopts + ["-nostdlib++", "-static-libgcc", "-Wl,-z,defs,--icf=all", "-Wno-unused-command-line-argument"],
         pch = None,

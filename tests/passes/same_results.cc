@@ -40,6 +40,12 @@ absl::Status Compare(const Arrays& expected, const Arrays& actual, double tolera
   return absl::OkStatus();
 }
 
+absl::Status SumOverOneShard(const std::string& name, const Arrays& tensors, const std::vector<int64_t>& /*scalars*/) {
+  if (!name.ends_with("all_reduce")) return Error("there is no function named `", name, "`");
+  std::copy_n(tensors[0].data(), tensors[0].bytes(), tensors[1].data());
+  return absl::OkStatus();
+}
+
 // The results and then the inputs, since a graph may write its state.
 absl::StatusOr<Arrays> RunGraph(const Module& module, const relax::Function& declared, int64_t size) {
   VarMap sizes;
@@ -51,7 +57,14 @@ absl::StatusOr<Arrays> RunGraph(const Module& module, const relax::Function& dec
     if (!shape) return Error("the sizes do not decide the shape of `", param->name, "`");
     inputs.push_back(tir::RandomArray(param.dtype(), *shape, inputs.size()));
   }
-  KILN_ASSIGN_OR_RETURN(Arrays results, relax::Interpret(module, declared.name, inputs));
+  KILN_ASSIGN_OR_RETURN(
+      const std::vector<relax::Datum> outputs,
+      relax::InterpretValues(module, declared.name, {inputs.begin(), inputs.end()}, {.packed = SumOverOneShard}));
+  Arrays results;
+  for (const relax::Datum& output : outputs) {
+    if (!std::holds_alternative<Array>(output)) return Error("a result is not a tensor");
+    results.push_back(std::get<Array>(output));
+  }
   results.insert(results.end(), inputs.begin(), inputs.end());
   return results;
 }

@@ -19,11 +19,13 @@
 namespace kiln::driver {
 namespace {
 
-// DLPack has handles for the other GPUs' memory, which a program that did not make them cannot use.
+// A program can have tensors in the other GPUs' memory only from the runtime, which makes them for state.
 void DeclareDevices(ffi::EntryInfo& entry, DLDeviceType gpu) {
-  if (gpu != kDLCUDA && gpu != kDLROCM) return;
+  const DLDeviceType memory = ffi::MemoryOf(gpu);
   for (std::vector<ffi::ValueInfo>* values : {&entry.inputs, &entry.outputs}) {
-    for (ffi::ValueInfo& value : *values) value.type.device = ffi::LivesOnGpu(value.type) ? gpu : kDLCPU;
+    for (ffi::ValueInfo& value : *values) {
+      if (ffi::LivesOnGpu(value.type) && (memory == gpu || value.in_place)) value.type.device = memory;
+    }
   }
 }
 

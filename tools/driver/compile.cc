@@ -15,6 +15,7 @@
 #include "ir/node/status.h"
 #include "relax/frontend/custom_op.h"
 #include "relax/frontend/input_shapes.h"
+#include "relax/frontend/llm/import.h"
 #include "relax/frontend/onnx/import.h"
 #include "relax/host/describe_entry.h"
 #include "tools/driver/compilation.h"
@@ -27,8 +28,9 @@
 namespace kiln::driver {
 namespace {
 
+// `import` may fill `attachments`.
 absl::Status Compile(Importer import, const std::string& output_path, const CompileOptions& options,
-                     const std::string& model_path = "") {
+                     const std::string& model_path = "", const std::vector<ffi::Attachment>& attachments = {}) {
   KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, LevelsOf(options));
   KILN_ASSIGN_OR_RETURN(Dumps dumps, Dumps::Of(options.dump_code, levels.front()));
   KILN_ASSIGN_OR_RETURN(const Output output, Output::Of(output_path, options, levels.front()));
@@ -41,7 +43,8 @@ absl::Status Compile(Importer import, const std::string& output_path, const Comp
 
   Compilation compilation(options, std::move(levels), std::move(dumps),
                           {.separates_weights = output.separates_weights(), .joins_other_models = output.is_static()});
-  KILN_ASSIGN_OR_RETURN(const codegen::ArtifactParts parts, compilation.Run(import));
+  KILN_ASSIGN_OR_RETURN(codegen::ArtifactParts parts, compilation.Run(import));
+  parts.metadata.attachments = attachments;
   compilation.Announce("linking");
   StagedFiles files;
   KILN_RETURN_IF_ERROR(compilation.dumps().Stage(output_path, files));
@@ -52,6 +55,12 @@ absl::Status Compile(Importer import, const std::string& output_path, const Comp
   }
   if (options.print_pass_times) std::cerr << compilation.passes().TimeReport();
   return absl::OkStatus();
+}
+
+// A folder's name may have dots, as in Qwen2.5-0.5B.
+std::string NameOf(const std::string& model_path) {
+  if (!IsFolder(model_path)) return std::filesystem::path(model_path).stem();
+  return (std::filesystem::absolute(model_path) / "").lexically_normal().parent_path().filename();
 }
 
 // "(x: float32[n]) -> (y: float32[n])" for each entry.
@@ -69,6 +78,8 @@ absl::Status CheckFits(const ffi::Metadata& model, const ffi::Metadata& artifact
   if (Signatures(model) != Signatures(artifact)) {
     return Error("it is ", Signatures(model), ", but the artifact is ", Signatures(artifact));
   }
+  if (model.attachments != artifact.attachments)
+    return Error("its settings or its tokenizer differ; compile it instead");
   const ffi::SeparateWeights& made = *model.separate_weights;
   const ffi::SeparateWeights& wanted = *artifact.separate_weights;
   if (made.code_fingerprint == wanted.code_fingerprint && made.bytes == wanted.bytes) return absl::OkStatus();
@@ -78,7 +89,7 @@ absl::Status CheckFits(const ffi::Metadata& model, const ffi::Metadata& artifact
       "another version of Kiln compiled the artifact. Compile this model instead");
 }
 
-absl::StatusOr<ModelSummary> InspectScript(const std::string& path, const relax::ImportOptions& options) {
+absl::StatusOr<ModelSummary> InspectModule(const std::string& path, const relax::ImportOptions& options) {
   CompilingEvaluator evaluator;
   KILN_ASSIGN_OR_RETURN(const Module module, ImportModel(path, options, evaluator));
   const relax::Function& entry = *module.All<relax::Function>()[0];
@@ -108,6 +119,7 @@ absl::StatusOr<std::optional<DType>> MixedPrecisionOf(const CompileOptions& opti
 absl::Status CheckOptions(const CompileOptions& options) {
   KILN_RETURN_IF_ERROR(relax::ParseInputShapes(options.import.input_shapes).status());
   KILN_RETURN_IF_ERROR(relax::ParseCustomOps(options.import.custom_ops).status());
+  KILN_RETURN_IF_ERROR(relax::CheckLanguageOptions(options.import.language));
   KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, LevelsOf(options));
   KILN_ASSIGN_OR_RETURN(Dumps dumps, Dumps::Of(options.dump_code, levels.front()));
   return Compilation(options, std::move(levels), std::move(dumps), {}).CheckPassNames();
@@ -119,7 +131,7 @@ absl::Status CheckOptions(const CompileOptions& options, const std::string& outp
 }
 
 std::string DefaultOutputPath(const std::string& model_path, const CompileOptions& options) {
-  const std::string stem = std::filesystem::path(model_path).stem();
+  const std::string stem = NameOf(model_path);
   if (!options.format.empty()) return stem + "." + options.format;
   const absl::StatusOr<std::vector<Target>> levels = LevelsOf(options);
   return absl::StrCat(stem, levels.ok() ? codegen::LibraryFormatOf(levels->front()).suffix : "");
@@ -137,8 +149,11 @@ std::string DescribeBackEnds() {
 }
 
 absl::Status CompileFile(const std::string& model_path, const std::string& output_path, const CompileOptions& options) {
-  const auto import = [&](relax::Evaluator& evaluator) { return ImportModel(model_path, options.import, evaluator); };
-  return Compile(import, output_path, options, model_path);
+  std::vector<ffi::Attachment> attachments;
+  const auto import = [&](relax::Evaluator& evaluator) {
+    return ImportModel(model_path, options.import, evaluator, &attachments);
+  };
+  return Compile(import, output_path, options, model_path, attachments);
 }
 
 absl::Status CompileModule(Module module, const std::string& output_path, const CompileOptions& options) {
@@ -161,9 +176,13 @@ absl::Status PackWeights(const ffi::Metadata& artifact, const std::string& model
   KILN_ASSIGN_OR_RETURN(CompileOptions options, ReadRecipe(artifact.separate_weights->recipe));
   options.import.custom_ops = custom_ops;
   KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, LevelsOf(options));
-  const auto import = [&](relax::Evaluator& evaluator) { return ImportModel(model_path, options.import, evaluator); };
+  std::vector<ffi::Attachment> attachments;
+  const auto import = [&](relax::Evaluator& evaluator) {
+    return ImportModel(model_path, options.import, evaluator, &attachments);
+  };
   Compilation compilation(options, std::move(levels), {}, {.generates_code = false, .separates_weights = true});
-  KILN_ASSIGN_OR_RETURN(const codegen::ArtifactParts parts, compilation.Run(import));
+  KILN_ASSIGN_OR_RETURN(codegen::ArtifactParts parts, compilation.Run(import));
+  parts.metadata.attachments = std::move(attachments);
   KILN_RETURN_IF_ERROR(WithContext(CheckFits(parts.metadata, artifact), model_path, " does not fit the artifact"));
   StagedFiles files;
   KILN_RETURN_IF_ERROR(StagePack(parts, output_path, files));
@@ -171,7 +190,7 @@ absl::Status PackWeights(const ffi::Metadata& artifact, const std::string& model
 }
 
 absl::StatusOr<ModelSummary> InspectModel(const std::string& model_path, const relax::ImportOptions& options) {
-  if (IsScript(model_path)) return InspectScript(model_path, options);
+  if (IsScript(model_path) || IsFolder(model_path)) return InspectModule(model_path, options);
   KILN_ASSIGN_OR_RETURN(const std::vector<relax::CustomOp> custom_ops, relax::ParseCustomOps(options.custom_ops));
   KILN_ASSIGN_OR_RETURN(relax::OnnxSummary summary, relax::SummarizeOnnx(model_path, custom_ops));
   CompilingEvaluator evaluator;

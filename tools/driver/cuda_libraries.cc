@@ -6,6 +6,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "ffi/device_program.h"
+#include "ffi/language_model.h"
+#include "relax/ir/host_ops.h"
 #include "relax/ir/pass.h"
 #include "relax/ir/rewrite.h"
 #include "relax/op/conv.h"
@@ -77,7 +79,20 @@ Pass OffloadTo(std::string_view library, const relax::Pattern& pattern,
   return {absl::StrCat("use-", library), [back_end](Module module) { return Offload(std::move(module), back_end); }};
 }
 
+relax::Function UseNccl(relax::Function function) {
+  for (relax::Binding& binding : function.bindings) {
+    const auto* call = binding.op.As<relax::CallPacked>();
+    if (call == nullptr || call->function != ffi::kAllReduce) continue;
+    const relax::Types own = TypesOf(binding.inputs);
+    if (own.size() == 1 && own[0].dtype == kFloat32 && own == call->outputs)
+      binding.op = relax::CallPacked{absl::StrCat(ffi::kDeviceCallPrefix, ffi::kAllReduce), {}, own};
+  }
+  return function;
+}
+
 }  // namespace
+
+Pass NcclPass() { return relax::FunctionPass("use-nccl", UseNccl); }
 
 std::vector<Pass> CudaLibraryPasses(const std::vector<std::string>& libraries, const Pass& fold) {
   using relax::Any;

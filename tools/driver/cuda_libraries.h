@@ -11,4 +11,7 @@ namespace kiln::driver {
 // constants.
 std::vector<Pass> CudaLibraryPasses(const std::vector<std::string>& libraries, const Pass& fold);
 
+// Keeps the sums over shards on the GPUs.
+Pass NcclPass();
+
 }  // namespace kiln::driver

@@ -8,6 +8,7 @@
 #include "ir/node/status.h"
 #include "ir/script/parse.h"
 #include "relax/frontend/custom_op.h"
+#include "relax/frontend/llm/import.h"
 #include "relax/frontend/onnx/import.h"
 #include "relax/frontend/script/entries.h"
 #include "relax/transform/kernels.h"
@@ -65,12 +66,30 @@ absl::StatusOr<Module> LoadOnnx(const std::string& path, const relax::ImportOpti
   return relax::Specialize(std::move(module), "main", {});
 }
 
+absl::StatusOr<Module> LoadFolder(const std::string& path, const relax::ImportOptions& options,
+                                  std::vector<ffi::Attachment>* attachments) {
+  if (!options.input_shapes.empty() || options.chooses_outputs() || !options.custom_ops.empty())
+    return Error(path, " is a folder, and a language model cannot be reshaped, cut, tapped or compared node by node");
+  KILN_ASSIGN_OR_RETURN(relax::LanguageModel model, relax::ImportLanguageModel(path, options.language));
+  if (attachments != nullptr) *attachments = std::move(model.attachments);
+  return std::move(model.module);
+}
+
 }  // namespace
+
+bool IsFolder(const std::string& model_path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(model_path, ignored);
+}
 
 bool IsScript(const std::string& model_path) { return std::filesystem::path(model_path).extension() == ".py"; }
 
 absl::StatusOr<Module> ImportModel(const std::string& model_path, const relax::ImportOptions& options,
-                                   relax::Evaluator& evaluator) {
+                                   relax::Evaluator& evaluator, std::vector<ffi::Attachment>* attachments) {
+  if (IsFolder(model_path)) return LoadFolder(model_path, options, attachments);
+  if (options.language != relax::LanguageOptions())
+    return Error("--quantize, --cache-type and --shard are for the folder of a language model, but ", model_path,
+                 " is no folder");
   if (!IsScript(model_path)) return LoadOnnx(model_path, options, evaluator);
   if (!options.custom_ops.empty()) return Error("--custom-op is for ONNX models, but ", model_path, " is a script");
   return LoadScript(model_path, options);

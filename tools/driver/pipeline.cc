@@ -53,12 +53,15 @@ std::vector<Pass> OptimizationPasses(const Target& target, relax::Evaluator& eva
   // Its transforms would each be a launch, and its tiles too small for a matrix unit.
   if (target.gpu || options.mixed_precision)
     std::erase_if(passes, [](const Pass& pass) { return pass.name == "use-winograd"; });
+  // A GPU multiplies floats as fast as it unpacks them.
+  if (target.gpu) std::erase_if(passes, [](const Pass& pass) { return pass.name == "round-factors"; });
   if (const std::optional<DType> half = options.mixed_precision) {
     passes.push_back(relax::FunctionPass(
         "mix-precision", [half](const relax::Function& function) { return MixPrecision(function, *half); }));
     passes.push_back(fold);
   }
   if (target.gpu) std::ranges::move(CudaLibraryPasses(target.gpu->libraries, fold), std::back_inserter(passes));
+  if (target.kind == "cuda") passes.push_back(NcclPass());
   return passes;
 }
 

@@ -20,6 +20,14 @@ auto ListsOf(Options& options) {
                     std::pair("disabled-pass", &options.disabled_passes)};
 }
 
+template <class Options>
+auto TextsOf(Options& options) {
+  auto& language = options.import.language;
+  return std::array{std::pair("mixed-precision", &options.mixed_precision), std::pair("quantize", &language.quantize),
+                    std::pair("group-size", &language.group_size), std::pair("cache-type", &language.cache_type),
+                    std::pair("shard", &language.shard)};
+}
+
 }  // namespace
 
 std::string WriteRecipe(const CompileOptions& options, const std::vector<Target>& levels) {
@@ -27,7 +35,9 @@ std::string WriteRecipe(const CompileOptions& options, const std::vector<Target>
   const std::string target = levels.size() == 1 ? levels.front().ToStringWithCaches() : options.target;
   std::string recipe = absl::StrCat("target=", target, kEnd, "input-shapes=", options.import.input_shapes, kEnd);
   if (options.strict_math) absl::StrAppend(&recipe, "strict-math=", kEnd);
-  if (!options.mixed_precision.empty()) absl::StrAppend(&recipe, "mixed-precision=", options.mixed_precision, kEnd);
+  for (const auto& [key, text] : TextsOf(options)) {
+    if (!text->empty()) absl::StrAppend(&recipe, key, "=", *text, kEnd);
+  }
   for (const auto& [key, list] : ListsOf(options)) {
     for (const std::string& item : *list) absl::StrAppend(&recipe, key, "=", item, kEnd);
   }
@@ -46,17 +56,20 @@ std::string WriteTunings(const std::vector<TuningRecord>& applied) {
 absl::StatusOr<CompileOptions> ReadRecipe(std::string_view recipe) {
   CompileOptions options;
   const auto lists = ListsOf(options);
+  const auto texts = TextsOf(options);
   for (const std::string_view setting : absl::StrSplit(recipe, kEnd, absl::SkipEmpty())) {
     const auto [key, value] = std::pair<std::string, std::string>(absl::StrSplit(setting, absl::MaxSplits('=', 1)));
-    const auto* list = std::ranges::find_if(lists, [&](const auto& known) { return key == known.first; });
+    const auto is_named = [&](const auto& known) { return key == known.first; };
+    const auto* list = std::ranges::find_if(lists, is_named);
+    const auto* text = std::ranges::find_if(texts, is_named);
     if (list != lists.end()) {
       list->second->push_back(value);
     } else if (key == "target") {
       options.target = value;
     } else if (key == "input-shapes") {
       options.import.input_shapes = value;
-    } else if (key == "mixed-precision") {
-      options.mixed_precision = value;
+    } else if (text != texts.end()) {
+      *text->second = value;
     } else if (key == "tuning") {
       const absl::StatusOr<TuningRecord> record = ParseRecord(value);
       KILN_RETURN_IF_ERROR(WithContext(record.status(), "the artifact's tuning record"));

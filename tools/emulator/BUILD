@@ -20,6 +20,7 @@ kiln_library(
         "metal_driver.cc",
         "modules.cc",
         "modules.h",
+        "nccl.cc",
         "translate.cc",
         "translate.h",
     ],

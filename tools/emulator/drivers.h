@@ -11,6 +11,7 @@ namespace kiln::emulator {
 
 void* FindCudaFunction(std::string_view wanted);  // HIP's too.
 void* FindCudaLibraryFunction(std::string_view wanted);
+void* FindNcclFunction(std::string_view wanted);
 void* FindMetalFunction(std::string_view name);
 
 // Does `work` at once, or adds it to the graph that the CUDA stream is capturing. Gives a CUresult.

@@ -17,7 +17,7 @@ absl::Status Prepare(const ffi::DeviceProgram& program) {
 }
 
 void* FindDriverFunction(void* /*user*/, const char* name) {
-  for (const auto find : {FindCudaFunction, FindCudaLibraryFunction, FindMetalFunction}) {
+  for (const auto find : {FindCudaFunction, FindCudaLibraryFunction, FindNcclFunction, FindMetalFunction}) {
     if (void* function = find(name)) return function;
   }
   return nullptr;

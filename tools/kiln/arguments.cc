@@ -52,6 +52,18 @@ void AddImportOptions(CLI::App& app, relax::ImportOptions& options) {
   AddCustomOps(app, options.custom_ops);
 }
 
+void AddLanguageOptions(CLI::App& app, relax::LanguageOptions& options) {
+  app.add_option("--quantize", options.quantize, "Store a language model's weights in groups of integers")
+      ->option_text("int8|int4");
+  app.add_option("--group-size", options.group_size, "How many of those share a scale; the default is 32")
+      ->type_name("N");
+  app.add_option("--cache-type", options.cache_type,
+                 "Of its keys and values; the default is float32, or float16 if quantised")
+      ->option_text("float32|float16|bfloat16");
+  app.add_option("--shard", options.shard, "Compile only the part that one of several processes runs")
+      ->type_name("RANK/COUNT");
+}
+
 // The options that decide what code is generated, which all commands but `inspect` share.
 std::vector<CLI::Option*> AddCodeOptions(CLI::App& app, driver::CompileOptions& options) {
   return {
@@ -80,7 +92,9 @@ void AddInstruments(CLI::App& app, driver::CompileOptions& options) {
 void AddCompile(CLI::App& parent, CompileCommand& command, Command& chosen) {
   CLI::App& app = *parent.add_subcommand("compile", "Compile a model to a library");
   driver::CompileOptions& options = command.options;
-  app.add_option("MODEL", command.model, "An ONNX file or a script (.py)")->required()->type_name("");
+  app.add_option("MODEL", command.model, "An ONNX file, a script (.py), or the folder of a language model")
+      ->required()
+      ->type_name("");
   app.add_option("-o,--output", command.output, "A shared library, an .a or a .tar; the default has the model's name")
       ->type_name("PATH");
   app.add_option("-f,--format", options.format, "The kind of output, if its suffix is not to decide")
@@ -91,6 +105,7 @@ void AddCompile(CLI::App& parent, CompileCommand& command, Command& chosen) {
   app.add_option("--name", options.name, "An .a defines kiln_model_NAME; the default follows the output")
       ->type_name("NAME");
   AddImportOptions(app, options.import);
+  AddLanguageOptions(app, options.import.language);
   AddCodeOptions(app, options);
   AddTuningRecords(app, options);
   AddList(app, "--dump-code", options.dump_code, "Write any of relax, tir, ll, asm and source beside the output");

@@ -22,6 +22,7 @@ CROSS_CPUS = [
     srcs = [
         "//runtime:kiln_runtime",
         "//runtime:libkiln_runtime.so",
+        "//runtime/llm:kiln_llm",
         "//tools/kiln_rpc:kiln-rpc",
         "//tools/kiln_run:kiln-run",
     ],
@@ -69,6 +70,9 @@ release(
         "//runtime:kiln_runtime": "lib",
         "//runtime:libkiln_runtime.so": "lib",
         "//runtime:with_gpus/libkiln_runtime.so": "lib/gpu",
+        "//runtime/llm:header": "include/kiln",
+        "//runtime/llm:kiln_llm": "lib",
+        "//runtime/llm:libkiln_llm.so": "lib",
         "//runtime/js:kiln.mjs": "share/kiln",
         "//third_party:dlpack_header": "include/dlpack",
         "//tools/kiln_rpc:kiln-rpc": "bin",

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ir/expr/build.h"
+#include "ir/expr/visit.h"
 #include "ir/node/status.h"
 #include "tir/rules/cpu/band_kernel.h"
 #include "tir/rules/cpu/gemm_plan.h"
@@ -72,6 +73,16 @@ int64_t EvenRows(const Stage& stage, const Contraction& contraction) {
   return 0;
 }
 
+// How many factors of a step all rows share.
+int64_t PanelRegisters(const Stage& stage) {
+  int64_t count = 1;
+  Walk(stage.value, [&](const Expr& part) {
+    const auto* call = part.As<Call>();
+    if (call != nullptr && IsDotProduct(call->intrinsic)) count += std::ssize(call->args) / 2;
+  });
+  return count;
+}
+
 GemmShape ShapeOf(const Stage& stage, const Contraction& contraction, const CpuModel& cpu) {
   const auto is_symbolic = [](const Dim& dim) { return !dim.extent.AsInt(); };
   const auto is_weight = [](const Operand& input) { return input.buffer->scope == Scope::kConstant; };
@@ -79,13 +90,14 @@ GemmShape ShapeOf(const Stage& stage, const Contraction& contraction, const CpuM
   const int64_t m_factor = StaticFactor(contraction.rows);
   const int64_t m = m_factor >= kLeastRowsOfImage ? m_factor : Estimate(contraction.rows);
   const int64_t element_bytes = stage.result.buffer->dtype.bytes();
+  const int64_t registers = PanelRegisters(stage);
   // The other reduce axes of a convolution revisit the same elements.
-  const int64_t depth = Estimate(stage.reduce.back().extent);
+  const int64_t depth = registers > 1 ? Estimate(stage.reduce) * registers : Estimate(stage.reduce.back().extent);
   return {
       .batch = Estimate(contraction.batch),
       .m = m,
       .n = Estimate(contraction.columns.extent),
-      .k = Estimate(stage.reduce),
+      .k = Estimate(stage.reduce) * DivideUp(registers, 2),
       .lanes = LanesFor(stage, contraction.columns, cpu),
       .element_bytes = element_bytes,
       .a_bytes = m * depth * element_bytes,
@@ -94,17 +106,18 @@ GemmShape ShapeOf(const Stage& stage, const Contraction& contraction, const CpuM
       .m_factor = m_factor,
       .m_is_symbolic = std::ranges::any_of(contraction.rows, is_symbolic),
       .packs_panels = !std::ranges::all_of(contraction.panels, is_weight),
+      .panel_registers = registers,
   };
 }
 
 // Weights come from main memory, and only the first tile of a panel would wait for them. So the tiles of each panel
 // share out the work of fetching the next. A lone tile looks a little way ahead instead, if at all.
-absl::Status PrefetchWeights(Schedule& schedule, const Stage& stage, const Buffer& packed, const Expr& panel,
+absl::Status PrefetchWeights(Schedule& schedule, const Dims& steps, const Buffer& packed, const Expr& panel,
                              const For& row_tiles, const GemmShape& shape, TileShape tile, const CpuModel& cpu) {
-  const Dims steps = NonUnit(stage.reduce);
   const bool is_alone = row_tiles.extent.AsInt() == 1;
   const int64_t bytes = Product(packed->shape).AsInt().value_or(0) * packed->dtype.bytes();
-  if (steps.empty() || (is_alone && bytes <= cpu.l2_bytes * cpu.cores)) return absl::OkStatus();
+  const bool stays_in_cache = bytes <= cpu.l2_bytes * cpu.cores && !shape.shares_panels;
+  if (steps.empty() || (is_alone && stays_in_cache)) return absl::OkStatus();
   Shape extents;
   std::vector<Expr> indices;
   for (const Dim& dim : steps) {
@@ -115,7 +128,8 @@ absl::Status PrefetchWeights(Schedule& schedule, const Stage& stage, const Buffe
   const Expr step = row_tiles.var * Product(extents) + FlatIndex(indices, extents);
   const Expr per_step = CeilDiv(tile.columns(), row_tiles.extent);
   const int64_t tiles_per_panel = shape.panel_vectors.value_or(tile.vectors) / tile.vectors;
-  const Expr ahead = is_alone ? Expr(kLookAheadBytes / packed->dtype.bytes()) : panel_size * tiles_per_panel;
+  const int64_t look_ahead = kLookAheadBytes / DivideUp(shape.panel_registers, 2);  // Its streams share that.
+  const Expr ahead = is_alone ? Expr(look_ahead / packed->dtype.bytes()) : panel_size * tiles_per_panel;
   const int64_t line = kLineBytes / packed->dtype.bytes();
   std::vector<Expr> position(packed.rank(), 0);
   const int64_t planned = per_step.AsInt().value_or(DivideUp(tile.columns(), DivideUp(shape.m, tile.rows)));
@@ -139,7 +153,7 @@ std::vector<Stream> FindStreams(const Schedule& schedule, const Stage& stage, co
     const bool is_large = shape.m * row_size * buffer->dtype.bytes() > cpu.l2_bytes * cpu.cores;
     if (is_large && std::ranges::count(schedule.func().params, buffer) > 0) streams.push_back({buffer, row_size});
   };
-  if (shape.batch > 1 || shape.is_band) return streams;
+  if (shape.batch > 1 || shape.is_band || shape.panel_registers > 1) return streams;
   if (shape.even_rows == 0 && shape.a_row_stride == shape.k * contraction.row_input.buffer->dtype.bytes())
     add(contraction.row_input.buffer, shape.k);
   add(stage.result.buffer, shape.n);
@@ -218,12 +232,14 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   KILN_RETURN_IF_ERROR(schedule.Reorder(Concat({outer, {row_tile}, reduce, loops.inner()})));
 
   const int64_t tiles_per_panel = shape.panel_vectors.value_or(plan.tile.vectors) / plan.tile.vectors;
-  std::optional<Buffer> weights;
+  std::vector<std::pair<Buffer, Dims>> weights;  // Each with the steps that move along it.
   std::vector<Operand> copied;
   for (const Operand& input : contraction.panels) {
     const absl::StatusOr<Buffer> packed = PackWeight(schedule, stage, input, loops.column_tile, tiles_per_panel);
     if (packed.ok()) {
-      weights = *packed;
+      Dims steps = stage.reduce;
+      std::erase_if(steps, [&](const Dim& dim) { return !Moves(input, dim); });
+      weights.emplace_back(*packed, steps);
     } else {
       copied.push_back(input);
     }
@@ -252,24 +268,29 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   KILN_RETURN_IF_ERROR(AccumulateInRegisters(schedule, stage, loops, plan.tile, is_padded));
   const std::optional<int64_t> steps = stage.reduce.back().extent.AsInt();
   const bool is_short = steps && steps <= kLongestUnrolledReduction;
-  if (!is_short && weights && decisions.ChooseWhether("prefetch_weights", true)) {
+  const bool unpacks = shape.panel_registers > 1;
+  if ((!is_short || unpacks) && !weights.empty() && decisions.ChooseWhether("prefetch_weights", true)) {
     KILN_ASSIGN_OR_RETURN(For row_tiles, schedule.GetLoop(row_tile));
     // A block may have few rows, and a partial tile is too short to fetch its share.
     if (plan.blocks_take_turns) row_tiles.extent = Min(row_tiles.extent, Max(whole_tiles, 1));
     Expr panel = 0;
     for (const Dim& dim : NonUnit(contraction.batch)) panel = panel * dim.extent + dim.loop;
     panel = panel * schedule.GetLoop(loops.column_tile)->extent + loops.column_tile;
-    KILN_RETURN_IF_ERROR(PrefetchWeights(schedule, stage, *weights, panel, row_tiles, shape, plan.tile, cpu));
+    for (const auto& [packed, moving] : weights)
+      KILN_RETURN_IF_ERROR(PrefetchWeights(schedule, moving, packed, panel, row_tiles, shape, plan.tile, cpu));
   }
   if (plan.tiles_per_block == 1 && !streams.empty() && decisions.ChooseWhether("prefetch_rows", true)) {
     KILN_RETURN_IF_ERROR(
         PrefetchStreams(schedule, stage, streams, outer[outer.size() - 2], loops.column_tile, shape, plan.tile));
   }
-  if (steps) {
+  if (steps && (is_short || !unpacks)) {
     KILN_RETURN_IF_ERROR(is_short ? schedule.Unroll(reduce.back())
                                   : UnrollSteps(schedule, reduce.back(), *steps, plan.tile, decisions));
   }
-  if (!has_copy || packing_loop != row_tile) outer.push_back(row_tile);
+  // The rows of a batch may be very few, and a task for each tile that a block could have would then be mostly empty.
+  const bool panels_suffice =
+      plan.blocks_take_turns && shape.shares_panels && shape.n >= kTasksPerCore * cpu.cores * plan.tile.columns();
+  if (!panels_suffice && (!has_copy || packing_loop != row_tile)) outer.push_back(row_tile);
   outer.erase(outer.begin(), outer.begin() + static_cast<ptrdiff_t>(serial_loops));
   return SpreadOverCores(schedule, outer, stage.TotalCost() / static_cast<double>(2 * plan.tile.lanes), decisions);
 }

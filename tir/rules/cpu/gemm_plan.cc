@@ -16,6 +16,7 @@ constexpr int64_t kMostVectors = 8;
 constexpr int64_t kMostRows = 14;
 constexpr int64_t kMostRowPointers = 8;   // General registers left for rows that are not evenly spaced.
 constexpr int64_t kMostSymbolicRows = 6;  // Each possible remainder is a copy of the tile's code.
+constexpr int64_t kRegistersToUnpack = 4;
 constexpr int64_t kLeastRowsPerBlock = 96;
 constexpr int64_t kRowsPerUnknownBlock = 144;
 constexpr int64_t kLeastRowsPerTeam = 24;
@@ -87,12 +88,21 @@ GemmShape WithTypicalRows(const GemmShape& shape) {
           .element_bytes = shape.element_bytes,
           .a_row_stride = kLineBytes,
           .m_factor = 1,
-          .m_is_symbolic = true};
+          .m_is_symbolic = true,
+          .panel_registers = shape.panel_registers};
 }
 
 bool Allows(const GemmShape& shape, int64_t rows) {
   if (shape.m_is_symbolic && rows > kMostSymbolicRows && shape.m_factor % rows != 0) return false;
   return rows <= (IsEvenlySpaced(shape, rows) ? kMostRows : kMostRowPointers);
+}
+
+int64_t MostRows(const GemmShape& shape, const CpuModel& cpu, int64_t vectors) {
+  // Beside the accumulators: the registers of b and one for a, and one for the product without FMA.
+  const int64_t spare = cpu.vector_registers - vectors * shape.panel_registers - (cpu.has_fma ? 1 : 2);
+  if (shape.panel_registers == 1) return spare / vectors;
+  // A step that unpacks is so long that its accumulators may as well be in memory.
+  return spare >= kRegistersToUnpack ? kMostSymbolicRows : 0;
 }
 
 bool MayHaveFewRows(const GemmShape& shape) { return shape.m_is_symbolic && shape.m_factor < kLeastRowsPerBlock; }
@@ -111,9 +121,7 @@ std::vector<Choice> RankTiles(const GemmShape& shape, const CpuModel& cpu) {
   const int64_t most_teams = shape.batch > 1 || shape.packs_panels || MayHaveFewRows(shape) ? 1 : cpu.cores;
   for (int64_t vectors = shape.shares_panels ? most_vectors : 1; vectors <= most_vectors; ++vectors) {
     if (shape.panel_vectors.value_or(vectors) % vectors != 0) continue;
-    // Beside the accumulators: a register for each vector of b and one for a, and one for the product without FMA.
-    const int64_t spare = cpu.vector_registers - vectors - (cpu.has_fma ? 1 : 2);
-    for (int64_t rows = 1; rows <= std::min(shape.m, spare / vectors); ++rows) {
+    for (int64_t rows = 1; rows <= std::min(shape.m, MostRows(shape, cpu, vectors)); ++rows) {
       const TileShape tile{rows, vectors, shape.lanes};
       for (int64_t teams = 1; Allows(shape, rows) && teams <= most_teams; ++teams) {
         if (cpu.cores % teams != 0 || (teams > 1 && shape.m < teams * kLeastRowsPerTeam)) continue;

@@ -7,7 +7,7 @@ scores = model(image)
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from kiln import nn, relax, rpc, script, te, transform
+from kiln import llm, nn, relax, rpc, script, te, transform
 from kiln._compile import compile, export, from_onnx
 from kiln._host import BackEnd, Composite, register_func
 from kiln._model import Model, load
@@ -54,6 +54,7 @@ __all__ = [
     "export",
     "from_onnx",
     "get_available_providers",
+    "llm",
     "load",
     "nn",
     "parse",

@@ -112,6 +112,37 @@ def _key(source: Source, options: list[str], scripts: Iterable[StrPath], records
     return digest.hexdigest()
 
 
+def build(
+    source: Source,
+    options: list[str],
+    host: Host,
+    place: Place,
+    display: Progress | None,
+    *,
+    uses_cache: bool,
+    scripts: Sequence[StrPath] = (),
+    records: StrPath | None = None,
+    may_change: bool = True,
+) -> Model:
+    """Compiles and loads. With `may_change`, the source is files, which may change after they have been hashed."""
+    key = _key(source, options, scripts, records) if uses_cache and _cache.is_enabled() else None
+    if key and (cached := _cache.find(key)):
+        with contextlib.suppress(ArtifactError, OSError):
+            return open_model(cached, host, place, may_be_foreign=True)
+    with tempfile.TemporaryDirectory(prefix="kiln-") as folder:
+        artifact = Path(folder, "model.so")
+        try:
+            _run("compile", source, artifact, options, display)
+        except CompileError as error:
+            if str(error).startswith("--output"):
+                raise CompileError("the target has no `.so` to load: write it with kiln.export") from None
+            raise
+        compiled = open_model(artifact, host, place, may_be_foreign=True)
+        if key and (not may_change or key == _key(source, options, scripts, records)):
+            _cache.store(key, artifact)
+        return compiled
+
+
 def compile(
     model: Any,
     target: Target = "llvm",
@@ -154,27 +185,22 @@ def compile(
     """
     host = Host(functions or {}, back_ends)
     scripts = list((custom_ops or {}).values())
-    with Progress("kiln.compile", progress) as display, tempfile.TemporaryDirectory(prefix="kiln-") as folder:
+    with Progress("kiln.compile", progress) as display:
         source, options = _prepare(
             model, target, input_shapes, strict_math, mixed_precision, pipeline, back_ends, custom_ops
         )
         options += _records_option(tuning_records)
-        key = _key(source, options, scripts, tuning_records) if cache and _cache.is_enabled() else None
-        if key and (cached := _cache.find(key)):
-            with contextlib.suppress(ArtifactError, OSError):
-                return open_model(cached, host, Place(threads, gpu), may_be_foreign=True)
-        artifact = Path(folder, "model.so")
-        try:
-            _run("compile", source, artifact, options, display)
-        except CompileError as error:
-            if str(error).startswith("--output"):
-                raise CompileError(f"the target {target} has no `.so` to load: write it with kiln.export") from None
-            raise
-        compiled = open_model(artifact, host, Place(threads, gpu), may_be_foreign=True)
-        # A file may have changed since it was hashed.
-        if key and (not isinstance(model, str | os.PathLike) or key == _key(source, options, scripts, tuning_records)):
-            _cache.store(key, artifact)
-        return compiled
+        return build(
+            source,
+            options,
+            host,
+            Place(threads, gpu),
+            display,
+            uses_cache=cache,
+            scripts=scripts,
+            records=tuning_records,
+            may_change=isinstance(model, str | os.PathLike),
+        )
 
 
 def export(

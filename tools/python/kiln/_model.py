@@ -138,6 +138,10 @@ class Model:
         return self._artifact.loaded.runner(self._signature.name)
 
 
+def native_artifact(model: Model) -> _native.Artifact:
+    return model._artifact.loaded
+
+
 def files_of(model: Model) -> tuple[str, str, str]:
     """The paths of its artifact and of any separate weights, while it lives, and any entry that was chosen."""
     code, weights = model._artifact.code, model._artifact.weights

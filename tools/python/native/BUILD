@@ -36,6 +36,7 @@ load("//third_party/bazel:rules.bzl", "kiln_binary")
         "//runtime",
         "//runtime:entry_infos",
         "//runtime/harness",
+        "//runtime/llm",
         "//third_party:dlpack",
         "//tir/analysis:bounds",
         "//tir/analysis:verify",

@@ -15,6 +15,7 @@ void BindTensorExpressions(nb::module_& extension);
 void BindSchedules(nb::module_& extension);
 void BindOffloading(nb::module_& extension);
 void BindRuntime(nb::module_& extension);
+void BindLanguageModels(nb::module_& extension);
 void BindRemote(nb::module_& extension);
 
 }  // namespace kiln::python

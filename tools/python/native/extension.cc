@@ -13,5 +13,6 @@ NB_MODULE(_native, extension) {  // NOLINT(performance-unnecessary-value-param)
   python::BindSchedules(extension);
   python::BindOffloading(extension);
   python::BindRuntime(extension);
+  python::BindLanguageModels(extension);
   python::BindRemote(extension);
 }

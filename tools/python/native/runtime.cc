@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "tools/python/native/artifact.h"
 #include "tools/python/native/bindings.h"
 #include "tools/python/native/errors.h"
 #include "tools/python/native/runner.h"
@@ -14,11 +15,6 @@
 
 namespace kiln::python {
 namespace {
-
-struct Artifact {
-  std::shared_ptr<KilnModel> model;
-  std::shared_ptr<KilnThreadPool> pool;
-};
 
 Artifact Load(const nb::bytes& path, const std::optional<nb::bytes>& weights, int32_t threads, int32_t gpu) {
   const KilnModelOptions options = {
@@ -42,6 +38,13 @@ nb::list DescribeEntries(const Artifact& artifact) {
   return entries;
 }
 
+nb::dict AttachmentsOf(const Artifact& artifact) {
+  nb::dict files;
+  for (int32_t i = 0; const KilnAttachment* file = KilnModelAttachment(artifact.model.get(), i); ++i)
+    files[file->name] = nb::bytes(file->data, file->bytes);
+  return files;
+}
+
 }  // namespace
 
 void BindRuntime(nb::module_& extension) {
@@ -50,6 +53,7 @@ void BindRuntime(nb::module_& extension) {
       .def_static("load", Load, nb::arg("path"), nb::arg("weights").none(), nb::arg("threads"), nb::arg("gpu"))
       .def("target", [](const Artifact& self) { return KilnModelTarget(self.model.get()); })
       .def("entries", DescribeEntries)
+      .def("attachments", AttachmentsOf)
       .def("runner",
            [](const Artifact& self, std::string entry) { return new Runner(self.model, self.pool, std::move(entry)); });
 }
