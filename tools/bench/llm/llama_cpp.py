@@ -9,7 +9,9 @@ _ROOT = Path(__file__).parents[3]
 
 
 def _run(*words: object) -> subprocess.CompletedProcess[str]:
-    command = [str(word) for word in (_ROOT / "bazelw", "exec", "llama", *words)]
+    """A program that is given by its path runs outside the environment, whose libraries would replace its own."""
+    environment = () if isinstance(words[0], Path) else (_ROOT / "bazelw", "exec", "llama")
+    command = [str(word) for word in (*environment, *words)]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode != 0:
         raise RuntimeError(f"{words[0]} failed: {done.stderr[-2000:]}")
@@ -29,10 +31,10 @@ def quantize(whole: Path, kind: str, path: Path, *, as_it_comes: bool = False) -
     return path
 
 
-def rates(path: Path, threads: int, prompt: int, generated: int, flash_attention: bool) -> tuple[float, float]:
+def rates(program: str | Path, path: Path, threads: int, prompt: int, steps: int, flash: bool) -> tuple[float, float]:
     """Tokens a second, of prefill and of decode."""
-    options = ["-t", threads, "-p", prompt, "-n", generated, "-r", 1, "-fa", int(flash_attention), "-o", "json"]
-    prefill, decode = json.loads(_run("llama-bench", "-m", path, *options).stdout)
+    options = ["-t", threads, "-p", prompt, "-n", steps, "-r", 1, "-fa", int(flash), "-o", "json"]
+    prefill, decode = json.loads(_run(program, "-m", path, *options).stdout)
     return prefill["avg_ts"], decode["avg_ts"]
 
 
