@@ -56,3 +56,12 @@ kiln_test(
     pch = None,
     deps = [":ffi"],
 )
+
+kiln_library(
+    name = "model_library",
+    srcs = ["model_library.cc"],
+    hdrs = ["model_library.h"],
+    pch = None,
+    visibility = ["//:rpc_users"],
+    deps = [":ffi"],
+)

@@ -53,6 +53,13 @@ bool StartsWithHeader(std::string_view file) {
   return file.size() >= kBlockBytes && file.substr(kMagicOffset).starts_with(kMagic);
 }
 
+// Cuts it off the front of an archive.
+std::string_view TakeMember(std::string_view& file) {
+  const std::string_view member = file.substr(kBlockBytes, ReadNumber(file, kSize));
+  file.remove_prefix(std::min(file.size(), kBlockBytes + member.size() + -member.size() % kBlockBytes));
+  return member;
+}
+
 }  // namespace
 
 std::string EncodeMemberHeader(std::string_view name, uint64_t bytes) {
@@ -73,17 +80,24 @@ std::string EncodeMemberPadding(uint64_t bytes) { return std::string(-bytes % kB
 
 std::string EncodeBundleEnd() { return std::string(2 * kBlockBytes, '\0'); }
 
+std::optional<std::string_view> FindMember(std::string_view file, std::string_view name) {
+  while (StartsWithHeader(file)) {
+    const bool is_named = file.substr(0, file.find('\0')) == name;
+    if (const std::string_view member = TakeMember(file); is_named) return member;
+  }
+  return std::nullopt;
+}
+
 Result<Bundle> Unbundle(std::string_view file) {
   Bundle bundle = {file};
   if (ContainerOf(file)) return bundle;
   for (int libraries = 0; StartsWithHeader(file);) {
-    const std::string_view member = file.substr(kBlockBytes, ReadNumber(file, kSize));
+    const std::string_view member = TakeMember(file);
     if ((ContainerOf(member) && ++libraries > 1) || (member.starts_with(kPackMagic) && bundle.pack)) {
       return Error{kKilnArtifactError, "the archive holds more than one library, or more than one pack of weights"};
     }
     if (ContainerOf(member)) bundle.library = member;
     if (member.starts_with(kPackMagic)) bundle.pack = member;
-    file.remove_prefix(std::min(file.size(), kBlockBytes + member.size() + -member.size() % kBlockBytes));
   }
   return bundle;
 }

@@ -16,6 +16,9 @@ std::string EncodeMemberHeader(std::string_view name, uint64_t bytes);
 std::string EncodeMemberPadding(uint64_t bytes);
 std::string EncodeBundleEnd();
 
+// The first member of that name in an archive.
+std::optional<std::string_view> FindMember(std::string_view file, std::string_view name);
+
 struct Bundle {
   std::string_view library;
   std::optional<std::string_view> pack;

@@ -6,6 +6,7 @@ kiln_library(
     name = "back_end",
     hdrs = ["back_end.h"],
     deps = [
+        "//codegen/source:language",
         "//ffi",
         "//ir/target",
         "//third_party:dlpack",
@@ -15,23 +16,17 @@ kiln_library(
 kiln_library(
     name = "gpu",
     srcs = [
-        "arithmetic.cc",
-        "arithmetic.h",
         "compile.cc",
-        "expr_printer.cc",
-        "expr_printer.h",
         "kernel_printer.cc",
         "kernel_printer.h",
-        "source_writer.cc",
-        "source_writer.h",
     ],
     hdrs = ["compile.h"],
     deps = [
         ":back_end",
         "//arith",
+        "//codegen/source",
         "//ffi",
         "//ir/expr",
-        "//ir/math:dot_products",
         "//ir/node",
         "//ir/parallel",
         "//ir/target",

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/log/log.h"
-#include "codegen/gpu/expr_printer.h"
+#include "codegen/source/expr_printer.h"
 #include "ir/expr/build.h"
 #include "tir/gpu/check_launches.h"
 #include "tir/gpu/threads.h"
@@ -32,7 +32,8 @@ class KernelPrinter {
         gpu_(gpu),
         shape_(gpu::BlockShape::Of(launch.body)),
         writer_(language),
-        exprs_(writer_, status_, program.checks),
+        exprs_(writer_, std::bind_front(&KernelPrinter::Fail, this)),
+        checks_(program.checks),
         head_{absl::StrCat(StemOf(launch.name), "_k", program.kernels.size()), shape_.threads()} {}
 
   std::string Print(ffi::DeviceKernel& kernel) {
@@ -52,6 +53,23 @@ class KernelPrinter {
 
  private:
   Arithmetic& arithmetic() { return exprs_.arithmetic(); }
+
+  // The first thread that fails reports the check's place in the program's list, and its details.
+  void Fail(KilnErrorKind kind, const std::string& message, const std::vector<Expr>& details) {
+    auto known = std::ranges::find_if(
+        checks_, [&](const ffi::DeviceCheck& check) { return check.kind == kind && check.message == message; });
+    if (known == checks_.end()) known = checks_.insert(known, {kind, message});
+    std::vector<Expr> words = {static_cast<int64_t>(known - checks_.begin())};
+    words.insert(words.end(), details.begin(), details.end());
+    const auto report = [&] {
+      for (int64_t i = 0; i < std::ssize(words); ++i) {
+        const Operand word = arithmetic().Convert(exprs_.Print(words[i]), kInt64);
+        writer_.Line(exprs_.Element(status_, {i + 1}), " = ", Bare(word.text), ";");
+      }
+    };
+    writer_.Braces(absl::StrCat("if (claim(", exprs_.NameOf(status_), "))"), writer_.Nested(report));
+    writer_.Line("return;");
+  }
 
   std::string_view SpaceOf(const Buffer& buffer) const {
     if (IsInMainMemory(buffer)) return language_.global_space;
@@ -311,6 +329,7 @@ class KernelPrinter {
   Buffer status_{"status", kInt64, {static_cast<int64_t>(sizeof(ffi::DeviceStatus) / sizeof(int64_t))}};
   SourceWriter writer_;
   ExprPrinter exprs_;
+  std::vector<ffi::DeviceCheck>& checks_;
   KernelHead head_;
   arith::Analyzer analyzer_;
   absl::flat_hash_map<Buffer, Fragment> fragments_;

@@ -66,4 +66,18 @@ CompiledCode Compile(absl::Span<const tir::PrimFunc> funcs, const Target& target
   return code;
 }
 
+CompiledCode CompileToOneObject(absl::Span<const tir::PrimFunc> kernels, absl::Span<const std::string> symbols,
+                                const Target& target, const CompileOptions& options) {
+  Machine machine(target);
+  llvm::LLVMContext context;
+  const std::unique_ptr<llvm::Module> module = machine.NewModule(context);
+  for (size_t i = 0; i < kernels.size(); ++i) EmitFunction(kernels[i], target, *module)->setName(symbols[i]);
+  machine.Optimize(*module, Effort::kFull);
+  CompiledCode code;
+  if (options.keep_llvm_ir) llvm::raw_string_ostream(code.llvm_ir) << *module;
+  if (options.keep_assembly) code.assembly = machine.EmitAssembly(*llvm::CloneModule(*module), Effort::kFull);
+  code.objects = {machine.EmitObject(*module, Effort::kFull)};
+  return code;
+}
+
 }  // namespace kiln::codegen

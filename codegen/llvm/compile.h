@@ -29,4 +29,8 @@ struct CompiledCode {
 // rank 1. Anything else is a bug in lowering.
 CompiledCode Compile(absl::Span<const tir::PrimFunc> funcs, const Target& target, const CompileOptions& options = {});
 
+// For bare metal: one object that defines each kernel under its symbol. It may call the compiler's own library.
+CompiledCode CompileToOneObject(absl::Span<const tir::PrimFunc> kernels, absl::Span<const std::string> symbols,
+                                const Target& target, const CompileOptions& options);
+
 }  // namespace kiln::codegen

@@ -8,6 +8,7 @@
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicsAArch64.h"
+#include "llvm/IR/IntrinsicsARM.h"
 #include "llvm/IR/IntrinsicsX86.h"
 #include "llvm/Support/KnownBits.h"
 
@@ -76,15 +77,41 @@ Value* OnX86(FunctionBuilder& b, const Call& call, Value* sum, std::span<Value* 
   return sum;
 }
 
-// Its instruction takes both factors as signed.
-Value* OnArm(FunctionBuilder& b, const Call& call, Value* sum, std::span<Value* const> factors) {
-  if (call.intrinsic != Intrinsic::kDotBytes || call.dtype.lanes != 4 || !b.HasFeature("dotprod") ||
-      LargestByte(b, factors) > INT8_MAX) {
-    return nullptr;
-  }
+// Without i8mm the instruction takes both factors as signed, so a large unsigned one is lowered by 128 and made up for.
+Value* OnAArch64(FunctionBuilder& b, const Call& call, Value* sum, std::span<Value* const> factors) {
+  if (call.intrinsic != Intrinsic::kDotBytes || call.dtype.lanes != 4 || !b.HasFeature("dotprod")) return nullptr;
+  const auto dot = [&](id::ID name, std::vector<Value*> operands) {
+    return Instruction(b, name, std::move(operands), {sum->getType(), b.TypeOf(kInt8.WithLanes(16))});
+  };
+  const bool are_small = LargestByte(b, factors) <= INT8_MAX;
+  Value* signs = llvm::ConstantInt::get(sum->getType(), 0x80808080);
   for (size_t i = 0; i < factors.size(); i += 2) {
-    sum = Instruction(b, id::aarch64_neon_sdot, {sum, factors[i], factors[i + 1]},
-                      {sum->getType(), b.TypeOf(kInt8.WithLanes(16))});
+    if (are_small || b.HasFeature("i8mm")) {
+      sum = dot(are_small ? id::aarch64_neon_sdot : id::aarch64_neon_usdot, {sum, factors[i], factors[i + 1]});
+    } else {
+      Value* lost = dot(id::aarch64_neon_sdot, {llvm::Constant::getNullValue(sum->getType()), signs, factors[i + 1]});
+      sum = b.CreateSub(dot(id::aarch64_neon_sdot, {sum, b.CreateXor(factors[i], signs), factors[i + 1]}), lost);
+    }
+  }
+  return sum;
+}
+
+// The DSP extension spreads every other byte of a word, and multiplies pairs.
+Value* OnCortexM(FunctionBuilder& b, const Call& call, Value* sum, std::span<Value* const> factors) {
+  if (call.dtype.is_vector() || !b.HasFeature("dsp")) return nullptr;
+  const auto spread = [&](id::ID name, Value* word, int rotation) {
+    return Instruction(b, name, {b.CreateIntrinsic(word->getType(), id::fshr, {word, word, b.getInt32(rotation)})});
+  };
+  for (size_t i = 0; i < factors.size(); i += 2) {
+    if (call.intrinsic == Intrinsic::kDotShorts) {
+      sum = Instruction(b, id::arm_smlad, {factors[i], factors[i + 1], sum});
+      continue;
+    }
+    for (const int rotation : {0, 8}) {
+      sum = Instruction(
+          b, id::arm_smlad,
+          {spread(id::arm_uxtb16, factors[i], rotation), spread(id::arm_sxtb16, factors[i + 1], rotation), sum});
+    }
   }
   return sum;
 }
@@ -92,7 +119,15 @@ Value* OnArm(FunctionBuilder& b, const Call& call, Value* sum, std::span<Value* 
 }  // namespace
 
 Value* TryDotProduct(FunctionBuilder& b, const Call& call, const std::vector<Value*>& args) {
-  return (b.is_arm() ? OnArm : OnX86)(b, call, args[0], std::span(args).subspan(1));
+  const auto emit = b.is_arm() ? OnAArch64 : b.module().getTargetTriple().isThumb() ? OnCortexM : OnX86;
+  return emit(b, call, args[0], std::span(args).subspan(1));
+}
+
+Value* EmitSpreadBytes(FunctionBuilder& b, Value* pairs) {
+  const auto bytes = static_cast<int>(pairs->getType()->getPrimitiveSizeInBits() / 8);
+  Value* shorts =
+      b.CreateSExt(b.CreateBitCast(pairs, b.TypeOf(kInt8.WithLanes(bytes))), b.TypeOf(kInt16.WithLanes(bytes)));
+  return b.CreateBitCast(shorts, pairs->getType()->getWithNewBitWidth(32));
 }
 
 }  // namespace kiln::codegen

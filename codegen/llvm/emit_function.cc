@@ -160,6 +160,10 @@ class StmtEmitter {
     CHECK(node.kind == tir::LoopKind::kSerial || node.kind == tir::LoopKind::kParallel)
         << "loop " << node.var << " was not lowered";
     if (node.kind == tir::LoopKind::kParallel && place_ == Place::kHost) return EmitParallel(node);
+    // A counter of 64 bits would take two of a microcontroller's few registers.
+    const int64_t count = node.extent.AsInt().value_or(-1);
+    if (b_.target().is_bare_metal() && count >= 0 && count <= INT32_MAX)
+      return EmitLoop(node, b_.getInt32(0), b_.getInt32(count));
     EmitLoop(node, b_.getInt64(0), exprs_.EmitIndex(node.extent));
   }
 
@@ -178,7 +182,7 @@ class StmtEmitter {
       const std::optional<int64_t> size = Product(buffer->shape).AsInt();
       CHECK(size >= 0) << "the size of local " << buffer->name << " is not a constant";
       llvm::AllocaInst* slot = b_.StackSlot(llvm::ArrayType::get(b_.MemoryTypeOf(buffer->dtype), *size));
-      slot->setAlignment(llvm::Align(kKilnAlignment));
+      if (!b_.target().is_bare_metal()) slot->setAlignment(llvm::Align(kKilnAlignment));
       exprs_.Define(buffer, slot);
     } else if (place_ == Place::kHost) {
       Value* bytes = exprs_.Emit(BytesOf(buffer));
@@ -234,7 +238,7 @@ class StmtEmitter {
 
   void EmitLoop(const tir::For& loop, Value* begin, Value* end) {
     b_.Loop(begin, end, [&](Value* index) {
-      exprs_.Define(loop.var, {b_.CreateTrunc(index, b_.TypeOf(loop.var.dtype())), true});
+      exprs_.Define(loop.var, {b_.CreateZExtOrTrunc(index, b_.TypeOf(loop.var.dtype())), true});
       Emit(loop.body);
     });
   }

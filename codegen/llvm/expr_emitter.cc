@@ -140,6 +140,7 @@ Address ExprEmitter::EmitAddress(const Buffer& buffer, const std::vector<Expr>& 
 void ExprEmitter::EmitCheck(KilnErrorKind kind, const Expr& condition, const std::string& message,
                             const std::vector<Expr>& details) {
   b_.FailIf(b_.CreateNot(Emit(condition)), [&] {
+    if (b_.target().is_bare_metal()) return;  // It has no context to tell.
     Value* text = b_.ReadOnlyCopy(llvm::ConstantDataArray::getString(b_.getContext(), message));
     b_.CallContext(b_.getVoidTy(), offsetof(KilnContext, fail),
                    {b_.getInt32(kind), text, EmitIndexArray(details), b_.getInt32(details.size())});
@@ -175,6 +176,15 @@ Value* ExprEmitter::EmitNode(const FloatImm& node) { return EmitFloatLiteral(b_,
 
 Value* ExprEmitter::EmitNode(const Binary& node) {
   if (Value* mask = TryLaneComparison(node)) return mask;
+  // sum + dot(0, ...)   ->   dot(sum, ...)
+  const auto* dot = node.b.As<Call>();
+  if (node.op == BinaryOp::kAdd && dot != nullptr && IsDotProduct(dot->intrinsic) && dot->args[0] == Zero(node.dtype)) {
+    Call onto_sum = *dot;
+    onto_sum.args[0] = node.a;
+    return EmitNode(onto_sum);
+  }
+  if (const auto pair = node.op == BinaryOp::kOr ? PairSpreadIn(Expr::From(node)) : std::nullopt)
+    return EmitSpreadBytes(b_, Emit(*pair));
   DType operands = node.a.dtype();
   if (IsDivision(node.op) && IsNonNegative(node.a) && IsNonNegative(node.b)) operands.code = kDLUInt;
   Value* x = Emit(node.a);

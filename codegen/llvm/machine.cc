@@ -22,6 +22,7 @@ constexpr char kPipeline[] =
     "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse<memssa>)";
 
 std::string FeatureString(const Target& target) {
+  if (target.is_bare_metal()) return absl::StrJoin(target.features, ",");
   std::vector<std::string> features;
   for (const std::string& feature : target.required_features) {
     features.push_back("+" + feature);
@@ -47,7 +48,7 @@ void CheckImportsNothing(const std::string& object, const llvm::Module& module) 
 }  // namespace
 
 const std::vector<Architecture>& Architectures() {
-  static const std::vector<Architecture> all = {X86(), AArch64(), RiscV(), WebAssembly()};
+  static const std::vector<Architecture> all = {X86(), AArch64(), RiscV(), WebAssembly(), CortexM()};
   return all;
 }
 
@@ -74,9 +75,11 @@ Machine::Machine(const Target& target) : tuning_cpu_(target.cpu) {
   options.MCOptions.AsmVerbose = true;  // Marks loops and spills.
   const Architecture& architecture = *ArchitectureOf(triple);
   options.MCOptions.ABIName = architecture.abi;
-  machine_.reset(BackEndFor(triple).createTargetMachine(triple, architecture.baseline_cpu, FeatureString(target),
-                                                        options,
-                                                        triple.isWasm() ? llvm::Reloc::Static : llvm::Reloc::PIC_));
+  // No runtime checks a microcontroller's features, so its code may use all that the CPU has.
+  const bool is_bare = target.is_bare_metal();
+  machine_.reset(BackEndFor(triple).createTargetMachine(
+      triple, is_bare ? target.cpu : architecture.baseline_cpu, FeatureString(target), options,
+      triple.isWasm() || is_bare ? llvm::Reloc::Static : llvm::Reloc::PIC_));
   CHECK(machine_ != nullptr) << target.triple;
 }
 
@@ -118,7 +121,8 @@ void Machine::Optimize(llvm::Module& module, Effort effort) {
 
 std::string Machine::EmitObject(llvm::Module& module, Effort effort) {
   std::string object = Emit(module, effort, llvm::CodeGenFileType::ObjectFile);
-  CheckImportsNothing(object, module);
+  // Firmware is linked with its compiler's library, for what the processor lacks.
+  if (!module.getTargetTriple().isThumb()) CheckImportsNothing(object, module);
   return object;
 }
 

@@ -18,6 +18,7 @@
 #include "llvm/Config/llvm-config.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Support/Threading.h"
+#include "llvm/TargetParser/ARMTargetParser.h"
 #include "llvm/TargetParser/Host.h"
 
 namespace kiln::codegen {
@@ -36,7 +37,8 @@ std::vector<std::string_view> UsableFeatures(const Architecture& architecture) {
 absl::StatusOr<llvm::Triple> ResolveTriple(const std::string& text) {
   const llvm::Triple triple(llvm::Triple::normalize(text));
   const llvm::StringRef name = llvm::Triple::getArchTypeName(triple.getArch());
-  const bool has_wide_pointers = !triple.isX32() && triple.getEnvironment() != llvm::Triple::GNUILP32;
+  const bool has_wide_pointers =
+      !triple.isThumb() && !triple.isX32() && triple.getEnvironment() != llvm::Triple::GNUILP32;
   if (ArchitectureOf(triple) != nullptr && has_wide_pointers && !triple.isArm64e()) {
     if (triple.isWasm()) return llvm::Triple(name, "unknown", "unknown");
     if (triple.isAArch64() && triple.isMacOSX()) return llvm::Triple(name, "apple", kOldestMacOs);
@@ -45,7 +47,7 @@ absl::StatusOr<llvm::Triple> ResolveTriple(const std::string& text) {
   }
   return Error("cannot compile for `", text,
                "`; the triples are x86_64-linux-gnu, aarch64-linux-gnu, riscv64-linux-gnu, arm64-apple-macos and "
-               "wasm32-unknown-unknown");
+               "wasm32-unknown-unknown, and a microcontroller is named as in -mcpu=cortex-m4");
 }
 
 llvm::Triple HostTriple() { return ResolveTriple(llvm::sys::getProcessTriple()).value(); }
@@ -112,9 +114,24 @@ bool MeansHost(const TargetSpec& spec) {
   return spec.cpu == "native" || (spec.cpu.empty() && spec.triple.empty() && !adds_features);
 }
 
+// The CPU decides the architecture. Floats are passed in its registers, if it has any, unless the triple ends in eabi.
+absl::StatusOr<llvm::Triple> TripleOf(const TargetSpec& spec) {
+  if (!spec.cpu.starts_with("cortex-m"))
+    return spec.triple.empty() || spec.triple == "native" ? HostTriple() : ResolveTriple(spec.triple);
+  const llvm::Triple given(llvm::Triple::normalize(spec.triple));
+  if (!spec.triple.empty() && (!(given.isARM() || given.isThumb()) || given.getOS() != llvm::Triple::UnknownOS))
+    return Error("`", spec.cpu, "` takes a triple such as arm-none-eabi, not `", spec.triple, "`");
+  const llvm::ARM::ArchKind kind = llvm::ARM::parseCPUArch(spec.cpu);
+  const std::string name = "thumb" + llvm::ARM::getSubArch(kind).str();
+  llvm::Triple soft(kind == llvm::ARM::ArchKind::INVALID ? "thumbv6m" : name, "unknown", "none", "eabi");
+  KILN_RETURN_IF_ERROR(CheckNames(soft, spec.cpu, spec.features));
+  const bool is_hard = spec.triple.empty() ? Has(*Describe(soft, spec.cpu, spec.features), "fpregs")
+                                           : given.getEnvironment() == llvm::Triple::EABIHF;
+  return is_hard ? llvm::Triple(name, "unknown", "none", "eabihf") : soft;
+}
+
 absl::StatusOr<Target> ResolveCpu(const TargetSpec& spec) {
-  KILN_ASSIGN_OR_RETURN(const llvm::Triple triple,
-                        spec.triple.empty() || spec.triple == "native" ? HostTriple() : ResolveTriple(spec.triple));
+  KILN_ASSIGN_OR_RETURN(const llvm::Triple triple, TripleOf(spec));
   const Architecture& architecture = *ArchitectureOf(triple);
   Target target = {.kind = spec.kind, .triple = triple.str(), .cpu = spec.cpu};
   if (target.cpu.empty()) target.cpu = triple.isMacOSX() ? "apple-m1" : architecture.baseline_cpu;
@@ -157,6 +174,7 @@ absl::StatusOr<Target> ResolveWithGpu(const TargetSpec& spec, Host host) {
   const std::string usual = is_for_mac ? "arm64-apple-macos" : "native";
   KILN_ASSIGN_OR_RETURN(Target target, ResolveCpu({spec.kind, spec.triple.empty() ? usual : spec.triple, spec.cpu}));
   if (llvm::Triple(target.triple).isWasm()) return Error("WebAssembly cannot be the host of a GPU");
+  if (target.is_bare_metal()) return Error("a microcontroller cannot be the host of a GPU");
   KILN_ASSIGN_OR_RETURN(target.gpu, DescribeGpu(spec));
   return target;
 }
@@ -178,6 +196,9 @@ absl::StatusOr<std::vector<Target>> ResolveAll(std::string_view text, Host host)
   KILN_ASSIGN_OR_RETURN(const std::vector<TargetSpec> specs, ParseTargets(text));
   std::vector<Target> levels;
   for (const TargetSpec& spec : specs) {
+    if (specs.size() > 1 && (spec.kind == "c" || spec.cpu.starts_with("cortex-m")))
+      return Error("code for bare metal is for one target");
+    if (spec.kind == "c") return std::vector<Target>{{.kind = spec.kind, .model = {.vector_bytes = 0, .cores = 1}}};
     if (spec.kind != "llvm") {
       if (specs.size() > 1)
         return Error("a GPU cannot be one of several targets; list architectures, as in -arch=sm_80,sm_90");

@@ -22,11 +22,11 @@ using ::testing::Not;
 Target X86(const std::string& options) { return ResolveTarget("llvm -mtriple=x86_64-linux-gnu " + options).value(); }
 
 TEST(ResolveTarget, DerivesTheModelFromTheFeatures) {
-  EXPECT_THAT(X86("").model, FieldsAre(16, 16, false, false, _, _, _, 4, 0));
-  EXPECT_THAT(X86("-mcpu=haswell -num-cores=6").model, FieldsAre(32, 16, false, true, _, _, _, 6, 0));
-  EXPECT_THAT(X86("-mcpu=skylake-avx512").model, FieldsAre(64, 32, true, true, _, _, _, 4, 0));
-  EXPECT_THAT(X86("-mcpu=znver4 -mattr=-avx512f").model, FieldsAre(32, 16, false, true, _, _, _, 4, 0));
-  EXPECT_THAT(ResolveTarget("arm/rk3399")->model, FieldsAre(16, 32, false, true, _, _, _, 2, 0));
+  EXPECT_THAT(X86("").model, FieldsAre(16, 16, false, false, false, false, _, _, _, 4, 0));
+  EXPECT_THAT(X86("-mcpu=haswell -num-cores=6").model, FieldsAre(32, 16, false, true, false, true, _, _, _, 6, 0));
+  EXPECT_THAT(X86("-mcpu=skylake-avx512").model, FieldsAre(64, 32, true, true, false, true, _, _, _, 4, 0));
+  EXPECT_THAT(X86("-mcpu=znver4 -mattr=-avx512f").model, FieldsAre(32, 16, false, true, false, true, _, _, _, 4, 0));
+  EXPECT_THAT(ResolveTarget("arm/rk3399")->model, FieldsAre(16, 32, false, true, false, false, _, _, _, 2, 0));
 }
 
 TEST(ResolveTarget, RequiresOnlyWhatCodeCanUse) {

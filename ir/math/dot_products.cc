@@ -1,6 +1,7 @@
 #include "ir/math/dot_products.h"
 
 #include "ir/expr/build.h"
+#include "ir/expr/visit.h"
 
 namespace kiln {
 namespace {
@@ -30,6 +31,19 @@ Expr ExpandDotProduct(const Call& call) {
           });
   }
   return sum;
+}
+
+Expr SpreadBytes(const Expr& pair) {
+  const Expr low = MakeCast(kUInt16, MakeCast(kInt8, pair)), high = MakeBinary(BinaryOp::kShiftRight, pair, 8);
+  return Or(MakeCast(kInt32, low), MakeBinary(BinaryOp::kShiftLeft, MakeCast(kInt32, high), 16));
+}
+
+std::optional<Expr> PairSpreadIn(const Expr& word) {
+  Expr pair;
+  Walk(word, [&](const Expr& part) {
+    if (part.Is<Load>() && part.dtype().element() == kInt16) pair = part;
+  });
+  return pair && word == SpreadBytes(pair) ? std::optional(pair) : std::nullopt;
 }
 
 }  // namespace kiln

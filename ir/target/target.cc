@@ -50,6 +50,8 @@ constexpr auto kTags = std::to_array<Tag>({
     {"aarch64", "llvm -mtriple=aarch64-linux-gnu"},
     {"riscv64", "llvm -mtriple=riscv64-linux-gnu"},
     {"wasm32", "llvm -mtriple=wasm32-unknown-unknown"},
+    {"cortex-m4", "llvm -mcpu=cortex-m4"},
+    {"cortex-m55", "llvm -mcpu=cortex-m55"},
     {"apple-m1", "llvm -mtriple=arm64-apple-macos"},
     {"arm/rasp4b64", "llvm -mtriple=aarch64-linux-gnu -mcpu=cortex-a72 -num-cores=4"},
     {"arm/rk3399", "llvm -mtriple=aarch64-linux-gnu -mcpu=cortex-a72 -num-cores=2"},
@@ -80,7 +82,7 @@ constexpr auto kTags = std::to_array<Tag>({
 constexpr auto kLabels = std::to_array<std::string_view>(
     {"device", "keys", "model", "registers_per_block", "l2_cache_size_bytes", "thread_warp_size"});
 
-constexpr auto kKinds = std::to_array<std::string_view>({"llvm", "cuda", "metal", "vulkan", "opencl", "rocm"});
+constexpr auto kKinds = std::to_array<std::string_view>({"llvm", "c", "cuda", "metal", "vulkan", "opencl", "rocm"});
 constexpr auto kCpuOnly = std::to_array<std::string_view>({"l1-bytes", "l1-ways", "l2-bytes"});
 constexpr auto kGpuOnly = std::to_array<std::string_view>(
     {"arch", "libs", "max_threads_per_block", "max_shared_memory_per_block", "max_function_args"});
@@ -173,6 +175,9 @@ absl::Status ExpandTag(std::string_view name, Options& options) {
 absl::Status Apply(const Option& option, TargetSpec& spec) {
   const std::string& value = option.value;
   std::string key = option.key == "max_num_threads" ? "max_threads_per_block" : option.key;
+  // The C is the same for any processor: these are for its compiler.
+  if (spec.kind == "c" && (key == "mcpu" || key == "march" || key == "mattr" || key == "mtriple"))
+    return absl::OkStatus();
   if (key == "mcpu" && (spec.kind == "rocm" || value.starts_with("sm_"))) key = "arch";
   if (absl::c_linear_search(spec.kind == "llvm" ? absl::MakeConstSpan(kGpuOnly) : absl::MakeConstSpan(kCpuOnly), key)) {
     return Error("option `", key, "` does not apply to `", spec.kind, "`");
@@ -224,6 +229,7 @@ absl::Status AddSpecs(Options options, std::vector<TargetSpec>& specs) {
 }  // namespace
 
 std::string Target::ToString() const {
+  if (kind == "c") return kind;
   if (gpu) {
     const auto list = [](std::string_view key, const std::vector<std::string>& items) {
       return items.empty() ? "" : absl::StrCat(" -", key, "=", absl::StrJoin(items, ","));
@@ -236,6 +242,7 @@ std::string Target::ToString() const {
 }
 
 std::string Target::ToStringWithCaches() const {
+  if (is_bare_metal()) return ToString();
   if (gpu) {
     return absl::StrCat(ToString(), " -max_threads_per_block=", gpu->model.max_threads,
                         " -max_shared_memory_per_block=", gpu->model.shared_bytes,

@@ -16,7 +16,8 @@ struct CpuModel {
   int vector_registers = 16;
   bool has_masks = false;  // Whether a masked load or store costs no more than a plain one.
   bool has_fma = true;
-  int64_t l1_bytes = int64_t{32} * 1024;  // Of one core's data cache.
+  bool dots_bytes = false, dots_shorts = false;  // Whether T.dot_bytes and T.dot_shorts have instructions.
+  int64_t l1_bytes = int64_t{32} * 1024;         // Of one core's data cache.
   int64_t l2_bytes = int64_t{256} * 1024;
   int l1_ways = 8;
   int cores = 4;  // How many to plan for. The code runs on any number.
@@ -60,6 +61,9 @@ struct Target {
   std::vector<std::string> required_features;  // What a machine needs to run the code, such as "avx2".
   CpuModel model;
   std::optional<Gpu> gpu;  // If set, it runs the kernels, and the CPU above is its host.
+
+  // Without an operating system or Kiln's runtime: C source, or a microcontroller.
+  bool is_bare_metal() const { return kind == "c" || triple.find("-none-") != std::string::npos; }
 
   // A spelling that resolves to the same instructions on any machine.
   std::string ToString() const;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "relax/op/conv.h"
+#include "relax/op/integer_products.h"
 #include "relax/op/matmul.h"
 #include "relax/op/normalize.h"
 
@@ -15,18 +15,18 @@ namespace kiln::relax {
 namespace {
 
 bool IsMatmul(const Binding& binding) { return binding.op.Is<Matmul>(); }
-bool IsConv(const Binding& binding) { return binding.op.Is<Conv>(); }
+bool IsConv(const Binding& binding) { return ConvOf(binding.op) != nullptr; }
 
 bool IsRowSoftmax(const Binding& binding) {
   return binding.op.Is<Softmax>() && binding.op.As<Softmax>()->axis == binding.outputs[0].rank() - 1;
 }
 
 bool IsDepthwise(const Binding& binding) {
-  return IsConv(binding) && binding.op.As<Conv>()->groups > 1 && binding.inputs[1].shape()[1].AsInt() == 1 &&
-         binding.inputs[1].shape()[0].AsInt() == binding.op.As<Conv>()->groups;
+  return IsConv(binding) && ConvOf(binding.op)->groups > 1 && binding.inputs[1].shape()[1].AsInt() == 1 &&
+         binding.inputs[1].shape()[0].AsInt() == ConvOf(binding.op)->groups;
 }
 
-bool IsDenseConv(const Binding& binding) { return IsConv(binding) && binding.op.As<Conv>()->groups == 1; }
+bool IsDenseConv(const Binding& binding) { return IsConv(binding) && ConvOf(binding.op)->groups == 1; }
 
 bool IsPointwise(const Binding& binding) {
   const auto is_one = [](const Expr& extent) { return extent.AsInt() == 1; };

@@ -30,6 +30,14 @@ Expr Times(const Expr& a, const Expr& b) { return Combine(BinaryOp::kMul, a, b);
 
 void Add(Expr& total, const Expr& more) { total = total ? Combine(BinaryOp::kAdd, total, more) : more; }
 
+// A step of a quantised layer counts as a float's would, unlike arithmetic on indices.
+bool IsSumOfIntegerProduct(const Expr& expr) {
+  const auto* sum = expr.As<Binary>();
+  if (sum == nullptr || sum->op != BinaryOp::kAdd || !sum->dtype.is_integer() || !sum->a.Is<Load>()) return false;
+  const auto* product = sum->b.As<Binary>();
+  return product != nullptr && product->op == BinaryOp::kMul && ReadsData(product->a) && ReadsData(product->b);
+}
+
 double FlopsOf(const Expr& expr) {
   if (const auto* choice = expr.As<IfThenElse>()) {
     return FlopsOf(choice->condition) + std::max(FlopsOf(choice->if_true), FlopsOf(choice->if_false));
@@ -40,6 +48,7 @@ double FlopsOf(const Expr& expr) {
   if (call != nullptr && IsDotProduct(call->intrinsic))
     flops = static_cast<double>(call->args.size() - 1) * (call->intrinsic == Intrinsic::kDotBytes ? 4 : 2) *
             expr.dtype().lanes;
+  if (IsSumOfIntegerProduct(expr)) flops = 2 * expr.dtype().lanes;
   ForEachChild(expr, [&](const Expr& child) { flops += FlopsOf(child); });
   return flops;
 }

@@ -14,6 +14,8 @@
 #include "relax/ir/core_ops.h"
 #include "relax/ir/graph.h"
 #include "relax/op/conv.h"
+#include "relax/op/elementwise.h"
+#include "relax/op/integer_products.h"
 #include "relax/op/movement.h"
 
 namespace kiln::relax {
@@ -39,7 +41,7 @@ class Grouper {
       : function_(function), graph_(function), analyzer_(AnalyzerFor(function)) {}
 
   // Anchors pick their epilogues first, since those gain most. All else joins its users, from the results backward.
-  std::vector<FusionGroup> Run() && {
+  std::vector<FusionGroup> Run(bool joins_chains) && {
     for (const Binding& binding : function_.bindings) {
       if (IsAnchor(binding.op.fusion())) StartGroup(WithEpilogue(binding));
     }
@@ -47,7 +49,7 @@ class Grouper {
     for (const Binding& binding : std::views::reverse(function_.bindings)) Place(binding);
 
     PutInOrder();
-    JoinChains(graph_, groups_);
+    if (joins_chains) JoinChains(graph_, groups_);
     PutInOrder();
     return std::move(groups_);
   }
@@ -98,7 +100,36 @@ class Grouper {
       members.push_back(next);
     }
     members.resize(closed);
+    const Value& last = members.back()->outputs[0];
+    if (graph_.UseCount(last) == 1 && !graph_.IsResult(last) && WidensAsItReads(*graph_.Consumers(last)[0]))
+      members.resize(closed - std::min(WideningOf(last).size(), closed - 1));
     return members;
+  }
+
+  static bool WidensAsItReads(const Binding& user) {
+    const FusionKind kind = user.op.fusion();
+    return kind == FusionKind::kElementwise || kind == FusionKind::kReduction ||
+           (kind == FusionKind::kWindow && user.inputs.size() == 1);
+  }
+
+  // The steps that make `value` of narrower integers and of numbers alone, from the last back. None if it is not so.
+  FusionGroup WideningOf(const Value& value) const {
+    const auto is_number = [&](const Value& input) {
+      return graph_.ConstantOf(input) && input.type().StaticSize() == 1;
+    };
+    FusionGroup steps;
+    for (const Binding* step = graph_.Producer(value); step != nullptr; step = graph_.Producer(step->inputs[0])) {
+      if (step->op.fusion() != FusionKind::kElementwise || group_of_.contains(step) ||
+          steps.size() == kLongestOperandChain ||
+          !std::all_of(step->inputs.begin() + 1, step->inputs.end(), is_number)) {
+        break;
+      }
+      steps.push_back(step);
+      const DType from = step->inputs[0].dtype();
+      if (step->op.Is<AsType>() && from.is_integer() && from.bits <= 16)
+        return from.bits < value.dtype().bits ? steps : FusionGroup();
+    }
+    return {};
   }
 
   void Place(const Binding& binding) {
@@ -150,6 +181,12 @@ class Grouper {
         Store(AbsorbRemaps(input, groups_[group]));
       } else if (kind == FusionKind::kReduction && is_data) {
         Add(input, {.group = group, .feeds_reduction = true});
+      } else if (const FusionGroup steps = WideningOf(input); !steps.empty() && WidensAsItReads(member)) {
+        groups_[group].insert(groups_[group].end(), steps.begin(), steps.end());
+        for (const Binding* step : steps) {
+          for (const Value& operand : absl::MakeConstSpan(step->inputs).subspan(step == steps.back() ? 0 : 1))
+            Store(operand);
+        }
       } else {
         Store(input);
       }
@@ -192,6 +229,8 @@ class Grouper {
 
 }  // namespace
 
-std::vector<FusionGroup> FindFusionGroups(const Function& function) { return Grouper(function).Run(); }
+std::vector<FusionGroup> FindFusionGroups(const Function& function, bool joins_chains) {
+  return Grouper(function).Run(joins_chains);
+}
 
 }  // namespace kiln::relax

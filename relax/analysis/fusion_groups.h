@@ -8,7 +8,8 @@
 //   elementwise and injective* -> reduction -> elementwise*
 //   elementwise and injective*
 //
-// Some runs of these are then joined (chains.h). Arithmetic is never repeated, and a Reshape outside a matmul's
+// Some runs of these are then joined (chains.h). Quantised codes are stored narrow, and widened by
+// whatever is not a contraction as it reads them. No other arithmetic is repeated, and a Reshape outside a matmul's
 // operands stays a view between groups.
 
 #include <vector>
@@ -20,7 +21,8 @@ namespace kiln::relax {
 // In the function's order.
 using FusionGroup = std::vector<const Binding*>;
 
-// In an order in which they can run. A remap may be in several; anything else that is needed is in exactly one.
-std::vector<FusionGroup> FindFusionGroups(const Function& function);
+// In an order in which they can run. A remap or a widening may be in several; anything else that is needed is in
+// exactly one.
+std::vector<FusionGroup> FindFusionGroups(const Function& function, bool joins_chains = true);
 
 }  // namespace kiln::relax

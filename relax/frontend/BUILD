@@ -31,6 +31,13 @@ kiln_library(
 )
 
 kiln_library(
+    name = "file_summary",
+    hdrs = ["file_summary.h"],
+    visibility = ["//:relax_users"],
+    deps = ["//ffi"],
+)
+
+kiln_library(
     name = "foreign_files",
     srcs = ["foreign_files.cc"],
     hdrs = ["foreign_files.h"],

@@ -33,7 +33,7 @@ constexpr Magic kMagics[] = {
     {0, "KILNPACK", "a pack of weights; pass the artifact that it was made for"},
     {0, "GGUF", "a GGUF file; export the model to ONNX"},
     {0, "\x89HDF\r\n", "an HDF5 file, such as Keras saves; convert the model to ONNX"},
-    {4, "TFL3", "a TensorFlow Lite model; convert it to ONNX"},
+    {4, "TFL3", "a TensorFlow Lite model"},
     {4, "ORTM", "a model in ONNX Runtime's own format; pass the .onnx file that it was made from"},
     {0, "\x1f\x8b", kArchive},
     {0, "\xfd\x37zXZ", kArchive},

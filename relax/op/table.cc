@@ -33,6 +33,7 @@
 #include "relax/op/gather.h"
 #include "relax/op/generate.h"
 #include "relax/op/in_range.h"
+#include "relax/op/integer_products.h"
 #include "relax/op/linear.h"
 #include "relax/op/matmul.h"
 #include "relax/op/movement.h"
@@ -43,6 +44,7 @@
 #include "relax/op/pool.h"
 #include "relax/op/random.h"
 #include "relax/op/reduce.h"
+#include "relax/op/requantize.h"
 #include "relax/op/resize.h"
 #include "relax/op/roi.h"
 #include "relax/op/sample.h"
@@ -252,6 +254,7 @@ constexpr Entry kOperators[] = {
     Of<Elementwise>(),
     Of<EmptyContainer>(),
     Of<ExtendCache>(),
+    Of<FixedPointSoftmax>(),
     Of<Fourier>(),
     Of<FromExprs>(Exprs::kScalars),
     Of<Gather>(),
@@ -260,8 +263,11 @@ constexpr Entry kOperators[] = {
     Of<GroupedLinear>(),
     Of<If>(Exprs::kScalars),
     Of<InRange>(),
+    Of<IntegerConv>(),
+    Of<IntegerMatmul>(),
     Of<LayerNorm>(),
     Of<Linear>(),
+    Of<LookUpBytes>(),
     Of<Loop>(),
     Of<MakeOptional>(),
     Of<MakeSequence>(),
@@ -278,11 +284,13 @@ constexpr Entry kOperators[] = {
     Of<ReadSizes>(),
     Of<ReadState>(),
     Of<Reduce>(),
+    Of<Rescale>(),
     Of<Reshape>(),
     Of<Resize>(),
     Of<RoiAlign>(),
     Of<RoiMaxPool>(),
     Of<RoundInSteps>(),
+    Of<RoundInto>(),
     Of<RoundedLinear>(),
     Of<Sample>(),
     Of<ScatterElements>(),

@@ -86,16 +86,20 @@ Expr TransformSums(int64_t points, int64_t tile, int64_t output, Element at_poin
   return sum;
 }
 
-absl::Status RequireTransform(int64_t tile, const Expr& taps) {
+absl::Status RequireTransform(DType dtype, int64_t tile, const Expr& taps) {
   const bool is_plain = tile == 1 && taps.AsInt() == 1;
-  const auto fits = [&](int64_t points) { return tile > 1 && tile < points && taps.AsInt() == points - tile + 1; };
+  const auto fits = [&](int64_t points) {
+    return tile > 1 && tile < points && taps.AsInt() == points - tile + 1 &&
+           (dtype.is_float() || points <= kMostIntegerPoints);
+  };
   if (is_plain || std::ranges::any_of(kWinogradPoints, fits)) return absl::OkStatus();
   return Error("there is no transform for a tile of ", tile, " and ", taps, " taps");
 }
 
 absl::Status RequireOperand(const TensorType& input, const std::vector<int64_t>& tile) {
-  if (input.dtype == kFloat32 && input.rank() == std::ssize(tile) + 2 && !tile.empty()) return absl::OkStatus();
-  return Error("a tile of ", tile.size(), " axes needs float32 with two more but got ", input);
+  if ((input.dtype == kFloat32 || input.dtype == kInt16) && input.rank() == std::ssize(tile) + 2 && !tile.empty())
+    return absl::OkStatus();
+  return Error("a tile of ", tile.size(), " axes needs float32 or int16 with two more but got ", input);
 }
 
 // Gives (batch, tiles..., points..., in).
@@ -142,7 +146,8 @@ Buffer RestoreTiles(te::Builder& te, const std::vector<int64_t>& tile, Buffer su
       which.push_back(FloorDiv(i[axis + 1], tile[axis]));
       within.push_back(FloorMod(i[axis + 1], tile[axis]));
     }
-    return restore(rank - 1, Join(which, within, {i.back()}));
+    const Expr sum = restore(rank - 1, Join(which, within, {i.back()}));
+    return sum.dtype().is_float() ? sum : MakeBinary(BinaryOp::kShiftRight, sum, rank - std::ranges::count(tile, 1));
   });
 }
 
@@ -154,7 +159,7 @@ absl::StatusOr<TensorType> WinogradWeights::Infer(const Types& inputs, InferCont
   const Shape& w = inputs[0].shape;
   Shape points;
   for (size_t axis = 0; axis < tile.size(); ++axis) {
-    KILN_RETURN_IF_ERROR(RequireTransform(tile[axis], w[axis + 2]));
+    KILN_RETURN_IF_ERROR(RequireTransform(inputs[0].dtype, tile[axis], w[axis + 2]));
     points.push_back(w[axis + 2] + tile[axis] - 1);
   }
   return TensorType{inputs[0].dtype, Join(points, {w[1], w[0]})};
@@ -170,7 +175,10 @@ Buffer WinogradWeights::Lower(te::Builder& te, const Buffers& inputs, const Type
     const int64_t points = *outputs[0].shape[axis].AsInt();
     w = te.Compute("weight_transform", Replaced(w->shape, axis, points), [&](const Indices& i) {
       const auto tap = [&](int64_t j) { return MakeCast(kFloat64, w[Replaced(i, axis, j)]); };
-      const auto at = [&](int64_t point) { return TransformTaps(points, point, points - tile[axis] + 1, tap); };
+      const auto at = [&](int64_t point) {
+        const Expr exact = TransformTaps(points, point, points - tile[axis] + 1, tap);
+        return given->dtype.is_integer() && points > 1 ? exact * 2 : exact;
+      };
       return MakeCast(axis == rank - 1 ? given->dtype : kFloat64, Cases(i[axis], points, at));
     });
   }
@@ -180,6 +188,7 @@ Buffer WinogradWeights::Lower(te::Builder& te, const Buffers& inputs, const Type
 absl::StatusOr<TensorType> WinogradConv::Infer(const Types& inputs, InferContext& context) const {
   KILN_RETURN_IF_ERROR(RequireInputs(inputs, 2));
   for (const TensorType& input : inputs) KILN_RETURN_IF_ERROR(RequireOperand(input, tile));
+  KILN_RETURN_IF_ERROR(RequireSameDType(inputs));
   const int rank = static_cast<int>(tile.size());
   const Shape& x = inputs[0].shape;
   const Shape& w = inputs[1].shape;
@@ -188,17 +197,18 @@ absl::StatusOr<TensorType> WinogradConv::Infer(const Types& inputs, InferContext
   for (int axis = 0; axis < rank; ++axis) {
     if (window.Stride(axis) != 1 || window.Dilation(axis) != 1) return Error("strides and dilations must be 1");
     kernel.push_back(w[axis] - tile[axis] + 1);
-    KILN_RETURN_IF_ERROR(RequireTransform(tile[axis], kernel.back()));
+    KILN_RETURN_IF_ERROR(RequireTransform(inputs[0].dtype, tile[axis], kernel.back()));
   }
   KILN_RETURN_IF_ERROR(context.RequireEqual(x.back(), w[rank], "the input channels of the data and the weights"));
   KILN_ASSIGN_OR_RETURN(const Shape places, window.Places(SpatialExtents(x), kernel, false, context));
-  return TensorType{inputs[0].dtype, Join({x[0]}, places, {w.back()})};
+  return TensorType{inputs[0].dtype.is_float() ? kFloat32 : kInt32, Join({x[0]}, places, {w.back()})};
 }
 
 Buffer WinogradConv::Lower(te::Builder& te, const Buffers& inputs, const Types& outputs) const {
   const int rank = static_cast<int>(tile.size());
   const Buffer& w = inputs[1];
   const Shape& shape = outputs[0].shape;
+  const DType dtype = outputs[0].dtype;
   Shape places = {shape[0]};
   for (int axis = 0; axis < rank; ++axis) places.push_back(CeilDiv(shape[axis + 1], tile[axis]));
   places = Join(places, Part(w->shape, 0, rank));
@@ -206,7 +216,8 @@ Buffer WinogradConv::Lower(te::Builder& te, const Buffers& inputs, const Types& 
   const Buffer sums = te.Reduce("products", te::Reducer::kSum, Join(places, {shape.back()}), {w->shape[rank]},
                                 [&](const Indices& i, const Indices& r) {
                                   const Indices point = Part(i, rank + 1, 2 * rank + 1);
-                                  return data[Replaced(i, 2 * rank + 1, r[0])] * w[Join(point, {r[0], i.back()})];
+                                  return MakeCast(dtype, data[Replaced(i, 2 * rank + 1, r[0])]) *
+                                         MakeCast(dtype, w[Join(point, {r[0], i.back()})]);
                                 });
   return RestoreTiles(te, tile, sums, shape);
 }

@@ -6,6 +6,9 @@
 //
 // Every output of a tile then depends on all of the tile's inputs. So it is rounded relative to the largest of them,
 // and is NaN if one of them is not finite.
+//
+// With up to four points, the transforms only add and halve, and so also serve int16. The weights are then doubled
+// along each axis, and the int32 result halved, which is exact as long as nothing wraps.
 
 #include <cstdint>
 #include <vector>
@@ -18,6 +21,7 @@ namespace kiln::relax {
 
 // The numbers of products along an axis that there are transforms for. More would round too coarsely.
 inline constexpr int64_t kWinogradPoints[] = {1, 4, 6};
+inline constexpr int64_t kMostIntegerPoints = 4;
 
 // Turns the weights of a Conv, (out, in, kernel...), into (points..., in, out).
 struct WinogradWeights {

@@ -50,6 +50,10 @@ Value EmitWithRank(Builder& builder, const Value& value, int rank) {
   return value.rank() == rank ? value : EmitReshape(builder, value, Join(Shape(rank - value.rank(), 1), value.shape()));
 }
 
+Value EmitAsType(Builder& builder, const Value& value, DType dtype) {
+  return value.dtype() == dtype ? value : builder.Apply(AsType{dtype}, {value});
+}
+
 Value EmitFn(Builder& builder, Fn fn, Values operands) { return builder.Apply(Elementwise{fn}, std::move(operands)); }
 
 Value EmitScalar(Builder& builder, DType dtype, double value) {

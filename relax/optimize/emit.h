@@ -27,6 +27,7 @@ Value EmitTranspose(Builder& builder, const Value& value, const std::vector<int>
 // `value` with leading axes of extent 1 up to `rank`.
 Value EmitWithRank(Builder& builder, const Value& value, int rank);
 
+Value EmitAsType(Builder& builder, const Value& value, DType dtype);
 Value EmitFn(Builder& builder, Fn fn, Values operands);
 
 // A constant of rank 0, for float32 or float64.

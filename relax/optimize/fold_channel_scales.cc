@@ -50,6 +50,7 @@ Function FoldChannelScales(const Function& function) {
     const Binding& original = match.BindingOf(product);
     const Shape ones(match[weights].rank() - OutputChannelAxis(original), 1);
     const Value factors = EmitReshape(builder, match[scale], Replaced(ones, 0, match[scale].shape().back()));
+    builder.SetSources(original.sources);  // Users know the layer by its product, not by its batch norm.
     Value scaled = builder.Apply(original.op, {match[data], EmitFn(builder, Fn::kMul, {match[weights], factors})});
     if (!match.Has(bias)) return scaled;
     return EmitFn(builder, Fn::kAdd, {scaled, EmitFn(builder, Fn::kMul, {match[bias], match[scale]})});

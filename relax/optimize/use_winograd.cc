@@ -47,12 +47,13 @@ double Time(const Shape& output, const std::vector<int64_t>& weights, const std:
   return points * (in * out * per_weight + (tile ? rows * (in + out) * kTransformPoint : 0));
 }
 
-std::optional<Tile> ChooseTile(const Shape& output, const std::vector<int64_t>& weights) {
+std::optional<Tile> ChooseTile(const Shape& output, const std::vector<int64_t>& weights, bool is_of_integers) {
   std::vector<Tile> tiles = {{}};
   for (size_t axis = 2; axis < weights.size(); ++axis) {
     std::vector<Tile> longer;
     for (const int64_t points : kWinogradPoints) {
       const int64_t side = points - weights[axis] + 1;
+      if (is_of_integers && points > kMostIntegerPoints) continue;
       if (weights[axis] == 1 ? side != 1 : side < 2) continue;
       for (const Tile& tile : tiles) longer.emplace_back(tile).push_back(side);
     }
@@ -77,21 +78,27 @@ bool IsDense(const Conv& conv) {
 
 }  // namespace
 
+std::optional<Value> TryWinograd(Builder& builder, const Conv& conv, const Value& data, const Value& weights,
+                                 const Shape& output) {
+  const std::vector<int64_t> shape = *StaticShape(weights.shape());
+  if (!IsDense(conv) || std::ssize(shape) > kMostAxes + 2 || std::min(shape[0], shape[1]) < kLeastChannels)
+    return std::nullopt;
+  const std::optional<Tile> tile = ChooseTile(output, shape, data.dtype().is_integer());
+  if (!tile) return std::nullopt;
+  const Value transformed = builder.Apply(WinogradWeights{*tile}, {EmitAsType(builder, weights, data.dtype())});
+  return builder.Apply(WinogradConv{*tile, conv.window}, {data, transformed});
+}
+
 Function UseWinograd(const Function& function) {
   const absl::flat_hash_set<Value> before_steps = FindValuesBeforeSteps(function);
   return RewriteValues(function, [&](Builder& builder, const Binding& binding) -> std::optional<Value> {
     const auto* conv = binding.op.As<Conv>();
-    if (conv == nullptr || !IsDense(*conv) || binding.outputs[0].dtype() != kFloat32) return std::nullopt;
+    if (conv == nullptr || binding.outputs[0].dtype() != kFloat32) return std::nullopt;
     if (before_steps.contains(binding.outputs[0])) return std::nullopt;
     // A filter that someone designed may count on exact sums, such as a zero where the image is flat.
     const Array* weights = builder.ConstantOf(binding.inputs[1]);
     if (weights == nullptr || !LooksLearned(*weights)) return std::nullopt;
-    const std::vector<int64_t> shape = *StaticShape(binding.inputs[1].shape());
-    if (std::ssize(shape) > kMostAxes + 2 || std::min(shape[0], shape[1]) < kLeastChannels) return std::nullopt;
-    const std::optional<Tile> tile = ChooseTile(binding.outputs[0].shape(), shape);
-    if (!tile) return std::nullopt;
-    const Value transformed = builder.Apply(WinogradWeights{*tile}, {binding.inputs[1]});
-    return builder.Apply(WinogradConv{*tile, conv->window}, {binding.inputs[0], transformed});
+    return TryWinograd(builder, *conv, binding.inputs[0], binding.inputs[1], binding.outputs[0].shape());
   });
 }
 

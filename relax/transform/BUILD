@@ -107,6 +107,18 @@ kiln_library(
 )
 
 kiln_library(
+    name = "plan_arena",
+    srcs = ["plan_arena.cc"],
+    hdrs = ["plan_arena.h"],
+    visibility = ["//:relax_users"],
+    deps = [
+        "//ir/node",
+        "//relax/analysis:lifetimes",
+        "//relax/ir",
+    ],
+)
+
+kiln_library(
     name = "plan_memory",
     srcs = ["plan_memory.cc"],
     hdrs = ["plan_memory.h"],
@@ -214,6 +226,7 @@ kiln_test(
         ":lift_weights",
         ":lift_workspace",
         ":offload",
+        ":plan_arena",
         ":plan_memory",
         ":share_subexpressions",
         ":specialize",

@@ -189,7 +189,8 @@ std::vector<FusionGroup> OneGroupEach(const Function& function) {
 
 Function LegalizeFunction(const Function& function, Fusion fusion, Literals literals, KernelTable& kernels) {
   Builder builder(function);
-  for (const FusionGroup& group : fusion == Fusion::kOn ? FindFusionGroups(function) : OneGroupEach(function)) {
+  for (const FusionGroup& group :
+       fusion == Fusion::kOff ? OneGroupEach(function) : FindFusionGroups(function, fusion == Fusion::kOn)) {
     const Binding& last = *group.back();
     if (last.op.Is<Constant>() || last.op.Is<Reshape>() || last.op.Is<CallTir>() || last.op.is_host()) {
       builder.Append(last);

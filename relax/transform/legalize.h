@@ -11,7 +11,11 @@
 
 namespace kiln::relax {
 
-enum class Fusion : uint8_t { kOff, kOn };
+enum class Fusion : uint8_t {
+  kOff,
+  kOn,
+  kWithoutChains,  // For a target that would store all the tensors within a chain at once.
+};
 
 // Which constants of one element become literals.
 enum class Literals : uint8_t {

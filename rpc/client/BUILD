@@ -19,11 +19,13 @@ kiln_library(
 kiln_library(
     name = "client",
     srcs = [
+        "board_harness.cc",
         "remote_harness.cc",
         "session.cc",
         "tunnel.cc",
     ],
     hdrs = [
+        "board_harness.h",
         "remote_harness.h",
         "session.h",
         "tunnel.h",
@@ -33,6 +35,7 @@ kiln_library(
     deps = [
         ":destination",
         "//ffi",
+        "//ffi:model_library",
         "//rpc/transport",
         "//rpc/values",
         "//rpc/wire",

@@ -6,9 +6,9 @@
 
 namespace kiln::rpc {
 
-// How to reach a device: by one of an address, a command, and a tracker with a key.
+// How to reach a device: by one of an address, a command, a tracker with a key, and a serial port.
 struct Destination {
-  bool is_given() const { return !address.empty() || !command.empty() || !tracker.empty(); }
+  bool is_given() const { return !address.empty() || !command.empty() || !tracker.empty() || !serial.empty(); }
 
   std::string address;
   std::vector<std::string> command;
@@ -16,6 +16,8 @@ struct Destination {
 
   std::string secret_file;                                        // Empty for the environment's. A command needs none.
   double wait_seconds = std::numeric_limits<double>::infinity();  // Behind other clients.
+
+  std::string serial = {};  // Of a board, whose firmware holds its one model.
 };
 
 }  // namespace kiln::rpc

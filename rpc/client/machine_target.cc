@@ -29,7 +29,7 @@ std::string TargetFor(const wire::Machine& machine, std::string_view kind) {
   if (kind != "llvm") return target;
   if (machine.architecture == "x86_64") target.append(" -mcpu=").append(LevelOf(machine));
   const char* separator = " -mattr=+";
-  for (const std::string_view name : {"fullfp16", "dotprod", "i8mm", "zvl256b", "zvl512b"}) {
+  for (const std::string_view name : {"avx512vnni", "avxvnni", "fullfp16", "dotprod", "i8mm", "zvl256b", "zvl512b"}) {
     if (HasAll(machine, {name})) target.append(std::exchange(separator, ",+")).append(name);
   }
   return target + " -num-cores=" + std::to_string(machine.cores);

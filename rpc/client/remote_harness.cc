@@ -84,7 +84,7 @@ ffi::Result<std::unique_ptr<RemoteHarness>> RemoteHarness::Load(std::shared_ptr<
   if (!loaded.ok()) return loaded.error();
   const ffi::EntryInfo* entry = runtime::FindEntry(payload->metadata, loaded->target, loaded->entry);
   if (entry == nullptr) return session->device().End("it has loaded something other than " + options.artifact);
-  return std::unique_ptr<RemoteHarness>(new RemoteHarness(std::move(session), *loaded, *entry));
+  return std::make_unique<RemoteHarness>(std::move(session), *loaded, *entry);
 }
 
 RemoteHarness::RemoteHarness(std::shared_ptr<Session> session, const wire::Loaded& loaded, ffi::EntryInfo entry)

@@ -19,6 +19,7 @@ class RemoteHarness final : public runtime::Harness {
   static ffi::Result<std::unique_ptr<RemoteHarness>> Load(std::shared_ptr<Session> session,
                                                           const runtime::HarnessOptions& options);
 
+  RemoteHarness(std::shared_ptr<Session> session, const wire::Loaded& loaded, ffi::EntryInfo entry);
   RemoteHarness(const RemoteHarness&) = delete;
   ~RemoteHarness() override { session_->Abandon(id_); }
 
@@ -32,8 +33,6 @@ class RemoteHarness final : public runtime::Harness {
   ffi::Result<runtime::Timeline> Trace(int64_t max_calls) override;
 
  private:
-  RemoteHarness(std::shared_ptr<Session> session, const wire::Loaded& loaded, ffi::EntryInfo entry);
-
   ffi::MaybeError Fetch(const Elements& elements, bool of_state);
   ffi::Error Misfit();
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "rpc/transport/serial.h"
 #include "runtime/cpu/clock.h"
 
 namespace kiln::rpc {
@@ -28,6 +29,10 @@ Address AddressIn(const wire::Grant& grant, const Address& tracker) {
 }  // namespace
 
 MaybeError CheckSpelling(const Destination& destination) {
+  if (!destination.serial.empty()) {
+    const ffi::Result<SerialPort> port = SerialPort::Parse(destination.serial);
+    return port.ok() ? MaybeError() : port.error();
+  }
   const ffi::Result<Address> address = FirstStop(destination);
   return address.ok() || !destination.command.empty() ? MaybeError() : address.error();
 }
@@ -50,12 +55,21 @@ ffi::Result<std::shared_ptr<Session>> Session::Over(Descriptor socket, std::stri
 
 MaybeError Session::Reach(const Destination& destination) {
   if (!destination.command.empty()) return GoThrough(destination.command);
+  if (!destination.serial.empty()) return ReachBoard(destination.serial);
   const ffi::Result<Address> address = FirstStop(destination);
   if (!address.ok()) return address.error();
   const ffi::Result<std::optional<Secret>> secret = ReadSecret(destination.secret_file);
   if (!secret.ok()) return secret.error();
   if (!destination.tracker.empty()) return Lease(*address, destination.key, *secret);
   return Greet(Asker::Dial(*address, *secret, is_cancelled_));
+}
+
+MaybeError Session::ReachBoard(const std::string& serial) {
+  const ffi::Result<SerialPort> port = SerialPort::Parse(serial);
+  if (!port.ok()) return port.error();
+  ffi::Result<std::unique_ptr<wire::Stream>> line = OpenSerialLine(*port, is_cancelled_);
+  if (!line.ok()) return line.error();
+  return Greet(Asker::Open(Connection(std::move(*line)), "the board at " + port->device, std::nullopt));
 }
 
 MaybeError Session::GoThrough(const std::vector<std::string>& command) {

@@ -41,6 +41,7 @@ class Session {
 
  private:
   ffi::MaybeError Reach(const Destination& destination);
+  ffi::MaybeError ReachBoard(const std::string& serial);
   ffi::MaybeError GoThrough(const std::vector<std::string>& command);
   ffi::MaybeError Lease(const Address& address, const std::string& key, const std::optional<Secret>& secret);
   ffi::MaybeError Greet(ffi::Result<Asker> device, int64_t granted = 0);

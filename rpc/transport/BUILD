@@ -8,6 +8,7 @@ PARTS = [
     "log",
     "patience",
     "secret",
+    "serial",
     "tcp",
     "tls",
 ]

@@ -68,6 +68,7 @@ Connection::Connection(Descriptor input, Patience patience, Descriptor output) {
 }
 
 MaybeError Connection::Open(Role role, const std::optional<Secret>& secret) {
+  if (overlay_ != nullptr) return std::nullopt;
   const std::string ours = std::string(kMagic) + (secret ? 'S' : 'P');
   std::string theirs(ours.size(), '\0');
   if (MaybeError error = link_->Write(ours)) return error;
@@ -81,7 +82,7 @@ MaybeError Connection::Open(Role role, const std::optional<Secret>& secret) {
   if (!secret) return std::nullopt;
   ffi::Result<std::unique_ptr<wire::Stream>> tls = StartTls(*link_, *secret, role);
   if (!tls.ok()) return tls.error();
-  tls_ = std::move(*tls);
+  overlay_ = std::move(*tls);
   return std::nullopt;
 }
 

@@ -24,6 +24,9 @@ class Connection {
   // Over a socket, or over two pipes.
   Connection(Descriptor input, Patience patience, Descriptor output = Descriptor());
 
+  // Over a line that has its own frames and patience, and needs no opening.
+  explicit Connection(std::unique_ptr<wire::Stream> line) : overlay_(std::move(line)) {}
+
   Patience& patience() { return link_->patience; }
 
   // Both sides say that they are Kiln's and whether they have a secret, and start TLS if so. They must agree.
@@ -69,10 +72,10 @@ class Connection {
     pid_t owner = getpid();
   };
 
-  wire::Stream& stream() { return tls_ != nullptr ? *tls_ : *link_; }
+  wire::Stream& stream() { return overlay_ != nullptr ? *overlay_ : *link_; }
 
   std::unique_ptr<Link> link_ = std::make_unique<Link>();
-  std::unique_ptr<wire::Stream> tls_;
+  std::unique_ptr<wire::Stream> overlay_;  // TLS over the link, or a serial line in its place.
   ffi::MaybeError write_error_;
 };
 

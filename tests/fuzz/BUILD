@@ -99,3 +99,17 @@ kiln_binary(
         "//third_party:libfuzzer",
     ],
 )
+
+kiln_binary(
+    name = "tflite_fuzzer",
+    testonly = True,
+    srcs = ["tflite_fuzzer.cc"],
+    deps = [
+        "//relax/analysis:verify",
+        "//relax/frontend/tflite",
+        "//relax/interpret",
+        "//relax/transform:legalize",
+        "//third_party:libfuzzer",
+        "//tools/files",
+    ],
+)

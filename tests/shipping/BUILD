@@ -37,6 +37,7 @@ SUPPORT = [
     data = MACHINES + ["//third_party:readelf"],
 ) for name in [
     "cross_test",
+    "integers_test",
     "javascript_test",
 ]]
 

@@ -50,7 +50,7 @@ Compilation::Compilation(const CompileOptions& options, std::vector<Target> leve
 
 absl::Status Compilation::CheckPassNames() const { return passes_.CheckOptions(pipelines_.front().All()); }
 
-absl::StatusOr<codegen::ArtifactParts> Compilation::Run(Importer import) {
+absl::StatusOr<Module> Compilation::Legalize(Importer import) {
   KILN_RETURN_IF_ERROR(CheckPassNames());
   if (!records_path_.empty()) {
     KILN_ASSIGN_OR_RETURN(const std::vector<TuningRecord> records, ReadRecords(records_path_, warnings_of_records_));
@@ -64,6 +64,16 @@ absl::StatusOr<codegen::ArtifactParts> Compilation::Run(Importer import) {
   Announce("fusing");
   KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipelines_.front().legalize, std::move(module)));
   costs_ = CallCosts(module);
+  return module;
+}
+
+absl::StatusOr<Module> Compilation::Lower(Importer import) {
+  KILN_ASSIGN_OR_RETURN(Module module, Legalize(import));
+  return LowerLevel(0, std::move(module));
+}
+
+absl::StatusOr<codegen::ArtifactParts> Compilation::Run(Importer import) {
+  KILN_ASSIGN_OR_RETURN(Module module, Legalize(import));
   // The last level gets the module itself, so that each weight is let go as soon as it is packed.
   for (size_t index = 0; index + 1 < levels_.size(); ++index) KILN_RETURN_IF_ERROR(AddLevel(index, module));
   KILN_RETURN_IF_ERROR(AddLevel(levels_.size() - 1, std::move(module)));
@@ -78,12 +88,16 @@ absl::StatusOr<codegen::ArtifactParts> Compilation::Run(Importer import) {
   return std::move(parts_);
 }
 
-absl::Status Compilation::AddLevel(size_t index, Module legalized) {
+absl::StatusOr<Module> Compilation::LowerLevel(size_t index, Module legalized) {
   Announce("scheduling");
   KILN_ASSIGN_OR_RETURN(Module module, passes_.Run(pipelines_[index].schedule, std::move(legalized)));
   Dump(DumpKind::kTir, module);
   Announce("lowering");
-  KILN_ASSIGN_OR_RETURN(module, passes_.Run(pipelines_[index].lower, std::move(module)));
+  return passes_.Run(pipelines_[index].lower, std::move(module));
+}
+
+absl::Status Compilation::AddLevel(size_t index, Module legalized) {
+  KILN_ASSIGN_OR_RETURN(const Module module, LowerLevel(index, std::move(legalized)));
   const Target& level = levels_[index];
   Describe(level, module);
 

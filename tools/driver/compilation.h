@@ -39,8 +39,9 @@ class Compilation {
 
   absl::Status CheckPassNames() const;
 
-  // Call it once.
+  // Call one of these, once. The second is for bare metal, and stops short of planning memory.
   absl::StatusOr<codegen::ArtifactParts> Run(Importer import);
+  absl::StatusOr<Module> Lower(Importer import);
 
   // Tells stderr, if the options ask for progress.
   void Announce(std::string_view activity) const;
@@ -48,10 +49,13 @@ class Compilation {
   // After the run.
   std::vector<std::string> TuningWarnings() const;
 
-  const Dumps& dumps() const { return dumps_; }
+  Dumps& dumps() { return dumps_; }
+  const CallCosts& costs() const { return costs_; }
   PassRunner& passes() { return passes_; }
 
  private:
+  absl::StatusOr<Module> Legalize(Importer import);
+  absl::StatusOr<Module> LowerLevel(size_t index, Module legalized);
   absl::Status AddLevel(size_t index, Module legalized);
   void Describe(const Target& level, const Module& lowered);
   // Gives the functions that are left for the host.

@@ -17,7 +17,9 @@
 #include "relax/frontend/input_shapes.h"
 #include "relax/frontend/llm/import.h"
 #include "relax/frontend/onnx/import.h"
+#include "relax/frontend/tflite/import.h"
 #include "relax/host/describe_entry.h"
+#include "tools/driver/bare_metal.h"
 #include "tools/driver/compilation.h"
 #include "tools/driver/gpu_back_ends.h"
 #include "tools/driver/import.h"
@@ -28,27 +30,47 @@
 namespace kiln::driver {
 namespace {
 
+using AnyOutput = std::variant<Output, BareMetalOutput>;
+
+absl::StatusOr<AnyOutput> OutputOf(const std::string& path, const CompileOptions& options, const Target& target) {
+  if (target.is_bare_metal()) return BareMetalOutput::Of(path, options, target);
+  return Output::Of(path, options, target);
+}
+
+// The import tells what is wrong with a file.
+relax::CodeScales ScalesIn(const std::string& model_path) {
+  if (!relax::IsTflite(model_path)) return {};
+  return relax::SummarizeTflite(model_path).value_or(relax::FileSummary()).scales;
+}
+
 // `import` may fill `attachments`.
 absl::Status Compile(Importer import, const std::string& output_path, const CompileOptions& options,
                      const std::string& model_path = "", const std::vector<ffi::Attachment>& attachments = {}) {
   KILN_ASSIGN_OR_RETURN(std::vector<Target> levels, LevelsOf(options));
   KILN_ASSIGN_OR_RETURN(Dumps dumps, Dumps::Of(options.dump_code, levels.front()));
-  KILN_ASSIGN_OR_RETURN(const Output output, Output::Of(output_path, options, levels.front()));
-  KILN_ASSIGN_OR_RETURN(std::vector<std::string> paths, output.Paths());
+  KILN_ASSIGN_OR_RETURN(const AnyOutput output, OutputOf(output_path, options, levels.front()));
+  KILN_ASSIGN_OR_RETURN(std::vector<std::string> paths,
+                        std::visit([](const auto& any) { return any.Paths(); }, output));
   std::ranges::move(dumps.Paths(output_path), std::back_inserter(paths));
   for (const std::string& path : paths) {
     for (const std::string& read : {model_path, options.tuning_records})
       KILN_RETURN_IF_ERROR(CheckDoesNotOverwrite(path, read));
   }
 
+  const auto* library = std::get_if<Output>(&output);
   Compilation compilation(options, std::move(levels), std::move(dumps),
-                          {.separates_weights = output.separates_weights(), .joins_other_models = output.is_static()});
-  KILN_ASSIGN_OR_RETURN(codegen::ArtifactParts parts, compilation.Run(import));
-  parts.metadata.attachments = attachments;
-  compilation.Announce("linking");
+                          {.separates_weights = library != nullptr && library->separates_weights(),
+                           .joins_other_models = library != nullptr && library->is_static()});
   StagedFiles files;
+  if (library != nullptr) {
+    KILN_ASSIGN_OR_RETURN(codegen::ArtifactParts parts, compilation.Run(import));
+    parts.metadata.attachments = attachments;
+    compilation.Announce("linking");
+    KILN_RETURN_IF_ERROR(compilation.passes().Timed("link", [&] { return library->Stage(parts, files); }));
+  } else {
+    KILN_RETURN_IF_ERROR(std::get<BareMetalOutput>(output).Stage(compilation, import, ScalesIn(model_path), files));
+  }
   KILN_RETURN_IF_ERROR(compilation.dumps().Stage(output_path, files));
-  KILN_RETURN_IF_ERROR(compilation.passes().Timed("link", [&] { return output.Stage(parts, files); }));
   KILN_RETURN_IF_ERROR(files.Commit());
   if (!options.tuning_records.empty()) {
     for (const std::string& warning : compilation.TuningWarnings()) std::cerr << "warning: " << warning << "\n";
@@ -127,13 +149,20 @@ absl::Status CheckOptions(const CompileOptions& options) {
 
 absl::Status CheckOptions(const CompileOptions& options, const std::string& output_path) {
   KILN_RETURN_IF_ERROR(CheckOptions(options));
-  return Output::Of(output_path, options, LevelsOf(options)->front()).status();
+  return OutputOf(output_path, options, LevelsOf(options)->front()).status();
+}
+
+absl::Status CheckIsLoadable(const CompileOptions& options) {
+  KILN_ASSIGN_OR_RETURN(const std::vector<Target> levels, LevelsOf(options));
+  if (!levels.front().is_bare_metal()) return absl::OkStatus();
+  return Error("code for bare metal runs only in a board's firmware, which `kiln run --rpc-serial` reaches");
 }
 
 std::string DefaultOutputPath(const std::string& model_path, const CompileOptions& options) {
   const std::string stem = NameOf(model_path);
-  if (!options.format.empty()) return stem + "." + options.format;
+  if (!options.format.empty()) return stem + "." + (options.format == "mlf" ? "tar" : options.format);
   const absl::StatusOr<std::vector<Target>> levels = LevelsOf(options);
+  if (levels.ok() && levels->front().is_bare_metal()) return stem + ".c";
   return absl::StrCat(stem, levels.ok() ? codegen::LibraryFormatOf(levels->front()).suffix : "");
 }
 
@@ -192,10 +221,13 @@ absl::Status PackWeights(const ffi::Metadata& artifact, const std::string& model
 absl::StatusOr<ModelSummary> InspectModel(const std::string& model_path, const relax::ImportOptions& options) {
   if (IsScript(model_path) || IsFolder(model_path)) return InspectModule(model_path, options);
   KILN_ASSIGN_OR_RETURN(const std::vector<relax::CustomOp> custom_ops, relax::ParseCustomOps(options.custom_ops));
-  KILN_ASSIGN_OR_RETURN(relax::OnnxSummary summary, relax::SummarizeOnnx(model_path, custom_ops));
+  KILN_ASSIGN_OR_RETURN(relax::FileSummary summary, relax::IsTflite(model_path)
+                                                        ? relax::SummarizeTflite(model_path)
+                                                        : relax::SummarizeOnnx(model_path, custom_ops));
   CompilingEvaluator evaluator;
-  return ModelSummary{std::move(summary.inputs), std::move(summary.outputs), std::move(summary.operator_counts),
-                      std::move(summary.unsupported_operators), ImportModel(model_path, options, evaluator).status()};
+  return ModelSummary{std::move(summary.inputs),          std::move(summary.outputs),
+                      std::move(summary.operator_counts), std::move(summary.unsupported_operators),
+                      std::move(summary.scales),          ImportModel(model_path, options, evaluator).status()};
 }
 
 }  // namespace kiln::driver

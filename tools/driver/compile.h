@@ -14,6 +14,7 @@
 #include "ffi/value_type.h"
 #include "ir/module/module.h"
 #include "ir/target/target.h"
+#include "relax/frontend/file_summary.h"
 #include "relax/frontend/import_options.h"
 #include "relax/ir/function.h"
 #include "tools/driver/tuning_records.h"
@@ -33,8 +34,9 @@ struct CompileOptions {
   std::string mixed_precision;  // "float16" or "bfloat16", if matmuls and convolutions are to take that.
   bool runs_here = false;       // Then a GPU's host is this machine, unless the target names another.
   std::string format;           // The output's suffix without its dot, if its name is not to decide.
-  std::string name;             // A static library defines `kiln_model_NAME`. By default it follows the output's name.
+  std::string name;             // In the symbols of a static library or of C. By default it follows the output's name.
   bool separate_weights = false;
+  std::string max_ram;                           // For bare metal, as the user has typed it.
   std::string tuning_records;                    // A file, which is optional.
   std::vector<TuningRecord> tunings;             // Beside those of the file.
   std::function<void(Pipeline&)> edit_pipeline;  // If set, it may add, wrap or replace passes before any runs.
@@ -50,6 +52,9 @@ absl::Status CheckOptions(const CompileOptions& options);
 
 // The same, and with the name of the output.
 absl::Status CheckOptions(const CompileOptions& options, const std::string& output_path);
+
+// Fails for a target of bare metal, whose code no runtime loads.
+absl::Status CheckIsLoadable(const CompileOptions& options);
 
 // The model's name with the suffix that the options call for, in the working directory.
 std::string DefaultOutputPath(const std::string& model_path, const CompileOptions& options);
@@ -74,6 +79,7 @@ struct ModelSummary {
   std::vector<ffi::ValueInfo> inputs, outputs;  // As the model declares them.
   std::map<std::string, int64_t> operator_counts;
   std::vector<std::string> unsupported_operators;
+  relax::CodeScales scales;
   absl::Status import;  // Why compiling would stop before any pass runs, such as a node with an unsupported attribute.
 };
 

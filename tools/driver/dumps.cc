@@ -31,6 +31,8 @@ absl::StatusOr<Dumps> Dumps::Of(const std::vector<std::string>& formats, const T
     if (found == kFormats.end()) {
       return Error("cannot dump `", format, "`; the formats are ", absl::StrJoin(kFormats, ", "));
     }
+    if (target.kind == "c" && (*found == "ll" || *found == "asm"))
+      return Error("cannot dump `", format, "` for the target c, whose output is the source");
     dumps.texts_[found - kFormats.begin()].emplace();
     dumps.suffixes_[found - kFormats.begin()] = format == "relay"    ? format
                                                 : *found == "source" ? gpu->language.suffix

@@ -11,6 +11,7 @@
 #include "relax/frontend/llm/import.h"
 #include "relax/frontend/onnx/import.h"
 #include "relax/frontend/script/entries.h"
+#include "relax/frontend/tflite/import.h"
 #include "relax/transform/kernels.h"
 #include "relax/transform/specialize.h"
 #include "tools/driver/pipeline.h"
@@ -90,9 +91,16 @@ absl::StatusOr<Module> ImportModel(const std::string& model_path, const relax::I
   if (options.language != relax::LanguageOptions())
     return Error("--quantize, --cache-type and --shard are for the folder of a language model, but ", model_path,
                  " is no folder");
-  if (!IsScript(model_path)) return LoadOnnx(model_path, options, evaluator);
-  if (!options.custom_ops.empty()) return Error("--custom-op is for ONNX models, but ", model_path, " is a script");
-  return LoadScript(model_path, options);
+  if (!IsScript(model_path) && !relax::IsTflite(model_path)) return LoadOnnx(model_path, options, evaluator);
+  if (!options.custom_ops.empty()) {
+    return Error("--custom-op is for ONNX models, but ", model_path, " is a ",
+                 IsScript(model_path) ? "script" : "TFLite model");
+  }
+  if (IsScript(model_path)) return LoadScript(model_path, options);
+  KILN_ASSIGN_OR_RETURN(relax::Function function, relax::ImportTflite(model_path, options, evaluator));
+  Module module;
+  module.Put(std::move(function));
+  return module;
 }
 
 }  // namespace kiln::driver

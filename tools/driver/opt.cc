@@ -19,6 +19,7 @@
 #include "ir/script/constants_file.h"
 #include "ir/script/parse.h"
 #include "relax/frontend/custom_op.h"
+#include "relax/frontend/tflite/import.h"
 #include "tir/trace/apply.h"
 #include "tools/driver/compiling_evaluator.h"
 #include "tools/driver/import.h"
@@ -95,7 +96,7 @@ absl::StatusOr<std::string> ReadTrace(const std::string& path) {
 }
 
 absl::StatusOr<Module> Load(const std::string& path, const relax::ImportOptions& options) {
-  if (std::filesystem::path(path).extension() != ".onnx") {
+  if (std::filesystem::path(path).extension() != ".onnx" && !relax::IsTflite(path)) {
     if (!options.custom_ops.empty()) return Error("--custom-op is for ONNX models, but ", path, " is a script");
     if (!options.input_shapes.empty()) return Error("--input-shapes is for ONNX models, but ", path, " is a script");
     return script::LoadModule(path, Dialects());

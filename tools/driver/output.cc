@@ -44,20 +44,6 @@ extern const KilnLinkedModel $2;
 
 bool IsOfIdentifier(char letter) { return absl::ascii_isalnum(letter) || letter == '_'; }
 
-// "resnet_18" for "libresnet-18.a".
-std::string NameOf(const fs::path& path) {
-  std::string name(absl::StripPrefix(path.stem().string(), "lib"));
-  std::ranges::replace_if(name, std::not_fn(IsOfIdentifier), '_');
-  return name;
-}
-
-bool IsAbsentOrStartsWith(const fs::path& path, std::string_view start) {
-  if (std::error_code unknown; !fs::is_regular_file(path, unknown)) return true;
-  std::string head(start.size(), '\0');
-  std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head));
-  return head == start;
-}
-
 auto Appender(const StagedFiles::Draft& draft) {
   return [&draft](std::string_view bytes) { return draft.Append(bytes); };
 }
@@ -69,11 +55,43 @@ absl::Status AppendMember(const StagedFiles::Draft& draft, std::string_view name
 
 }  // namespace
 
+bool IsAbsentOrStartsWith(const std::string& path, std::string_view start) {
+  if (std::error_code unknown; !fs::is_regular_file(path, unknown)) return true;
+  std::string head(start.size(), '\0');
+  std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head));
+  return head == start;
+}
+
+absl::StatusOr<std::vector<std::string>> WithCompanions(const std::string& path,
+                                                        const std::vector<Companion>& companions) {
+  std::vector<std::string> paths = {path};
+  for (const Companion& companion : companions) {
+    if (!IsAbsentOrStartsWith(companion.path, companion.start)) {
+      return Error("cannot write ", companion.path, ", which goes with ", path,
+                   ": a file of that name is there, and Kiln did not write it");
+    }
+    paths.push_back(companion.path);
+  }
+  return paths;
+}
+
+absl::StatusOr<std::string> NameFor(const std::string& path, const CompileOptions& options) {
+  if (!std::ranges::all_of(options.name, IsOfIdentifier))
+    return Error("--name: `", options.name, "` may hold only letters, digits and _");
+  if (!options.name.empty()) return options.name;
+  std::string name = fs::path(path).stem();
+  if (fs::path(path).extension() != ".c") name = std::string(absl::StripPrefix(name, "lib"));
+  std::ranges::replace_if(name, std::not_fn(IsOfIdentifier), '_');
+  return name;
+}
+
 absl::StatusOr<Output> Output::Of(const std::string& path, const CompileOptions& options, const Target& target) {
   Output output;
   output.path_ = path;
   output.format_ = codegen::LibraryFormatOf(target);
   const std::string suffix = options.format.empty() ? fs::path(path).extension().string() : "." + options.format;
+  if (suffix == ".c" || suffix == ".mlf")
+    return Error("C and the Model Library Format need a target of bare metal, such as --target c");
   if (suffix == ".tar") {
     output.kind_ = Kind::kBundle;
   } else if (suffix == ".a" && !output.needs_loader()) {
@@ -84,10 +102,11 @@ absl::StatusOr<Output> Output::Of(const std::string& path, const CompileOptions&
                  output.needs_loader() ? "" : ", a static one in .a",
                  ", and a bundle in .tar. Others need another --target");
   }
-  if (!options.name.empty() && output.kind_ != Kind::kStatic) return Error("--name is only for a static library (.a)");
-  if (!std::ranges::all_of(options.name, IsOfIdentifier))
-    return Error("--name: `", options.name, "` may hold only letters, digits and _");
-  output.name_ = "kiln_model_" + (options.name.empty() ? NameOf(path) : options.name);
+  if (!options.name.empty() && output.kind_ != Kind::kStatic)
+    return Error("--name is only for a static library (.a), or for bare metal");
+  if (!options.max_ram.empty()) return Error("--max-ram is only for bare metal, such as --target c");
+  KILN_ASSIGN_OR_RETURN(const std::string name, NameFor(path, options));
+  output.name_ = "kiln_model_" + name;
   output.separates_weights_ = options.separate_weights || output.kind_ == Kind::kBundle;
   return output;
 }
@@ -98,7 +117,7 @@ std::string Output::HeaderPath() const { return fs::path(path_).replace_extensio
 
 std::string Output::LoaderPath() const { return fs::path(path_).replace_filename(kLoaderName); }
 
-std::vector<Output::Companion> Output::Companions() const {
+std::vector<Companion> Output::Companions() const {
   std::vector<Companion> companions;
   if (kind_ == Kind::kBundle) return companions;
   if (separates_weights_) companions.push_back({ffi::DefaultPackPath(path_), std::string(ffi::kPackMagic)});
@@ -107,17 +126,7 @@ std::vector<Output::Companion> Output::Companions() const {
   return companions;
 }
 
-absl::StatusOr<std::vector<std::string>> Output::Paths() const {
-  std::vector<std::string> paths = {path_};
-  for (const auto& [path, start] : Companions()) {
-    if (!IsAbsentOrStartsWith(path, start)) {
-      return Error("cannot write ", path, ", which goes with ", path_,
-                   ": a file of that name is there, and Kiln did not write it");
-    }
-    paths.push_back(path);
-  }
-  return paths;
-}
+absl::StatusOr<std::vector<std::string>> Output::Paths() const { return WithCompanions(path_, Companions()); }
 
 absl::Status Output::Stage(const codegen::ArtifactParts& parts, StagedFiles& files) const {
   using Draft = StagedFiles::Draft;

@@ -13,6 +13,21 @@
 
 namespace kiln::driver {
 
+bool IsAbsentOrStartsWith(const std::string& path, std::string_view start);
+
+// A file that lies beside the artifact, and is known by how it starts.
+struct Companion {
+  std::string path;
+  std::string start;
+};
+
+// The user named only `path`. So this fails if a companion would replace a file that Kiln did not write.
+absl::StatusOr<std::vector<std::string>> WithCompanions(const std::string& path,
+                                                        const std::vector<Companion>& companions);
+
+// --name, or else "resnet_18" for "libresnet-18.a".
+absl::StatusOr<std::string> NameFor(const std::string& path, const CompileOptions& options);
+
 class Output {
  public:
   // Fails if the name or the options do not suit the target.
@@ -21,19 +36,13 @@ class Output {
   bool separates_weights() const { return separates_weights_; }
   bool is_static() const { return kind_ == Kind::kStatic; }
 
-  // The user named only the first. So this fails if another would replace a file that Kiln did not write.
+  // Its own, and those of its companions.
   absl::StatusOr<std::vector<std::string>> Paths() const;
 
   absl::Status Stage(const codegen::ArtifactParts& parts, StagedFiles& files) const;
 
  private:
   enum class Kind : uint8_t { kShared, kStatic, kBundle };
-
-  // A file that lies beside the artifact, and is known by how it starts.
-  struct Companion {
-    std::string path;
-    std::string start;
-  };
 
   std::vector<Companion> Companions() const;
   bool needs_loader() const;

@@ -9,7 +9,9 @@
 #include "relax/host/emit_host.h"
 #include "relax/ir/pass.h"
 #include "relax/optimize/mix_precision.h"
+#include "relax/optimize/narrow_integers.h"
 #include "relax/optimize/passes.h"
+#include "relax/optimize/recognize_quantized.h"
 #include "relax/script/dialect.h"
 #include "relax/transform/fold_constants.h"
 #include "relax/transform/kernels.h"
@@ -38,28 +40,46 @@ Pass Required(Pass pass) {
 }
 
 // `legalize` finds nothing left to do unless `fuse` is disabled.
-std::vector<Pass> LegalizationPasses(relax::Literals literals) {
+std::vector<Pass> LegalizationPasses(const Target& target, relax::Literals literals) {
+  const relax::Fusion fusion = target.is_bare_metal() ? relax::Fusion::kWithoutChains : relax::Fusion::kOn;
   return {
-      {"fuse", [=](Module module) { return LegalizeModule(std::move(module), relax::Fusion::kOn, literals); }},
+      {"fuse", [=](Module module) { return LegalizeModule(std::move(module), fusion, literals); }},
       Required({"legalize",
                 [=](Module module) { return LegalizeModule(std::move(module), relax::Fusion::kOff, literals); }}),
   };
+}
+
+void AddNarrowingPasses(const Target& target, std::vector<Pass>& passes) {
+  const Pass fold = *FindPass(passes, "fold-constants"), share = *FindPass(passes, "share-subexpressions");
+  const relax::IntegerUnits units = {target.model.dots_bytes || target.is_bare_metal(), !target.is_bare_metal()};
+  const auto narrowing = [units](std::string name, auto narrow) {
+    return relax::FunctionPass(std::move(name),
+                               [=](const relax::Function& function) { return narrow(function, units); });
+  };
+  passes.insert(passes.end(), {narrowing("narrow-products", relax::NarrowProducts), fold, share,
+                               narrowing("narrow-codes", relax::NarrowCodes), fold, share});
 }
 
 std::vector<Pass> OptimizationPasses(const Target& target, relax::Evaluator& evaluator,
                                      const PipelineOptions& options) {
   std::vector<Pass> passes = relax::OptimizationPasses(evaluator, options.strict_math);
   const Pass fold = *FindPass(passes, "fold-constants");
-  // Its transforms would each be a launch, and its tiles too small for a matrix unit.
-  if (target.gpu || options.mixed_precision)
+  // Its transforms would each be a launch, and its tiles too small for a matrix unit. It also takes memory.
+  if (target.gpu || options.mixed_precision || target.is_bare_metal())
     std::erase_if(passes, [](const Pass& pass) { return pass.name == "use-winograd"; });
   // A GPU multiplies floats as fast as it unpacks them.
   if (target.gpu) std::erase_if(passes, [](const Pass& pass) { return pass.name == "round-factors"; });
+  if (!target.gpu && !options.strict_math) {
+    passes.insert(passes.begin(), relax::FunctionPass("recognize-quantized", relax::RecognizeQuantized));
+    passes.push_back(relax::FunctionPass("fold-requantization", relax::FoldRequantization));
+  }
   if (const std::optional<DType> half = options.mixed_precision) {
     passes.push_back(relax::FunctionPass(
         "mix-precision", [half](const relax::Function& function) { return MixPrecision(function, *half); }));
     passes.push_back(fold);
   }
+  // Only now, since some products of codes become floats, which must not become halves.
+  if (!target.gpu) AddNarrowingPasses(target, passes);
   if (target.gpu) std::ranges::move(CudaLibraryPasses(target.gpu->libraries, fold), std::back_inserter(passes));
   if (target.kind == "cuda") passes.push_back(NcclPass());
   return passes;
@@ -121,9 +141,11 @@ std::vector<Pass> GpuKernelPasses(const GpuModel& gpu) {
   return passes;
 }
 
-// The kernels come first: host code is born lowered.
+// The kernels come first: host code is born lowered. Bare metal has none, and a plan of its own.
 std::vector<Pass> LoweringPasses(const Target& target, relax::WeightLayout* weights) {
   std::vector<Pass> passes = target.gpu ? GpuKernelPasses(target.gpu->model) : CpuKernelPasses();
+  if (target.kind == "c") std::erase_if(passes, [](const Pass& pass) { return pass.name == "vectorize"; });
+  if (target.is_bare_metal()) return passes;
   const auto emit = [drives_gpu = target.gpu.has_value()](Module module) {
     return relax::EmitHost(std::move(module), drives_gpu);
   };
@@ -138,13 +160,14 @@ std::vector<Pass> LoweringPasses(const Target& target, relax::WeightLayout* weig
 }  // namespace
 
 tir::PrimFunc ScheduleByRules(const tir::PrimFunc& kernel, const Target& target, tir::Decisions& decisions) {
+  if (target.is_bare_metal()) return ScheduleForBareMetal(kernel, target.model);
   return target.gpu ? ScheduleForGpu(kernel, target.gpu->model, decisions) : ScheduleForCpu(kernel, target, decisions);
 }
 
 Pipeline MakePipeline(const Target& target, relax::Evaluator& evaluator, const PipelineOptions& options) {
   const relax::Literals literals = options.separates_weights ? relax::Literals::kSpareWeights : relax::Literals::kAll;
   return {Needing(NoMemoryPlan, Sequence("optimization", OptimizationPasses(target, evaluator, options))),
-          Needing(NoMemoryPlan, Sequence("legalization", LegalizationPasses(literals))),
+          Needing(NoMemoryPlan, Sequence("legalization", LegalizationPasses(target, literals))),
           Needing(NoMemoryPlan, Sequence("scheduling", SchedulingPasses(target, evaluator, options))),
           Sequence("lowering", LoweringPasses(target, options.weights))};
 }

@@ -9,6 +9,7 @@ kiln_library(
         "interpret.h",
         "json_report.cc",
         "opt_command.cc",
+        "quantize_command.cc",
         "text_report.cc",
         "tune_command.cc",
         "usage.cc",
@@ -18,6 +19,7 @@ kiln_library(
         "commands.h",
         "compare_command.h",
         "opt_command.h",
+        "quantize_command.h",
         "report.h",
         "tune_command.h",
         "usage.h",
@@ -43,6 +45,7 @@ kiln_library(
         "//tools/driver:tuning",
         "//tools/files",
         "//tools/profile",
+        "//tools/quantize",
         "//tools/run",
         "//tools/run:datum",
         "//tools/run:tensor",
@@ -117,6 +120,7 @@ exports_files(
     "debugging_test",
     "files_test",
     "kiln_test",
+    "quantize_test",
     "trace_test",
 ]]
 

@@ -69,7 +69,7 @@ std::vector<CLI::Option*> AddCodeOptions(CLI::App& app, driver::CompileOptions& 
   return {
       app.add_option(
           "--target", options.target,
-          R"(Such as x86-64-v3,x86-64-v4, aarch64, "llvm -mcpu=znver4", cuda or metal; the default, llvm, is this CPU)"),
+          R"(Such as x86-64-v3,x86-64-v4, aarch64, "llvm -mcpu=znver4", cuda, metal or c; the default, llvm, is this CPU)"),
       app.add_flag("--strict-math", options.strict_math, "Forgo the algebraic rewrites that change rounding"),
       app.add_flag("--mixed-precision{float16}", options.mixed_precision,
                    "Multiply in float16, or =bfloat16, and add in float32"),
@@ -92,18 +92,22 @@ void AddInstruments(CLI::App& app, driver::CompileOptions& options) {
 void AddCompile(CLI::App& parent, CompileCommand& command, Command& chosen) {
   CLI::App& app = *parent.add_subcommand("compile", "Compile a model to a library");
   driver::CompileOptions& options = command.options;
-  app.add_option("MODEL", command.model, "An ONNX file, a script (.py), or the folder of a language model")
+  app.add_option("MODEL", command.model, "An ONNX or TFLite file, a script (.py), or the folder of a language model")
       ->required()
       ->type_name("");
-  app.add_option("-o,--output", command.output, "A shared library, an .a or a .tar; the default has the model's name")
+  app.add_option("-o,--output", command.output,
+                 "A shared library, an .a, a .tar or a .c; the default has the model's name")
       ->type_name("PATH");
   app.add_option("-f,--format", options.format, "The kind of output, if its suffix is not to decide")
-      ->check(CLI::IsMember({"so", "dylib", "wasm", "a", "tar"}))
-      ->option_text("so|dylib|wasm|a|tar");
+      ->check(CLI::IsMember({"so", "dylib", "wasm", "a", "tar", "c", "mlf"}))
+      ->option_text("so|dylib|wasm|a|tar|c|mlf");
   app.add_flag("--separate-weights", options.separate_weights,
                "Write the weights to a .weights file, which can be replaced");
-  app.add_option("--name", options.name, "An .a defines kiln_model_NAME; the default follows the output")
+  app.add_option("--name", options.name,
+                 "An .a defines kiln_model_NAME, and a .c NAME_run; the default follows the output")
       ->type_name("NAME");
+  app.add_option("--max-ram", options.max_ram, "Refuse a model for bare metal that needs more, such as 64K")
+      ->type_name("BYTES");
   AddImportOptions(app, options.import);
   AddLanguageOptions(app, options.import.language);
   AddCodeOptions(app, options);
@@ -163,6 +167,10 @@ void AddRun(CLI::App& parent, RunCommand& command, Command& chosen) {
   app.add_option("--weights", command.weights, "A pack to use instead of the artifact's own")->type_name("PATH");
   AddDevice(app, command.device, command.compile_options, "|interpreter");
   AddRemote(app, command.remote);
+  app.add_option("--rpc-serial", command.remote.serial, "Or on a board whose firmware holds the model")
+      ->check([](const std::string& text) { return text.empty() ? "it needs a value" : ""; })
+      ->excludes("--rpc", "--rpc-command", "--rpc-tracker", "--rpc-wait", "--device", "--weights", "--entry")
+      ->option_text("DEVICE[:BAUD]");
   AddCount(app, "--threads", command.threads, "The default is one for each available physical core", kMaxThreads);
   AddCount(app, "--print-top", options.top, "Print the N largest values of the first output");
   app.add_flag("--print-time", options.time, "Time whole inferences, after a warm-up");
@@ -204,7 +212,7 @@ void AddSearchOptions(CLI::App& app, tune::TuneOptions& options, bool& prints_pr
 void AddTune(CLI::App& parent, TuneCommand& command, Command& chosen) {
   CLI::App& app = *parent.add_subcommand("tune", "Search for faster schedules of a model's kernels");
   tune::TuneOptions& options = command.options;
-  app.add_option("MODEL", command.model, "An ONNX file or a script (.py)")->required()->type_name("");
+  app.add_option("MODEL", command.model, "An ONNX or TFLite file, or a script (.py)")->required()->type_name("");
   app.add_option("-o,--output", options.records, "The records to resume from and add to")
       ->required()
       ->type_name("FILE");
@@ -272,7 +280,7 @@ void AddPackWeights(CLI::App& parent, PackWeightsCommand& command, Command& chos
 void AddCompare(CLI::App& parent, CompareCommand& command, Command& chosen) {
   CLI::App& app = *parent.add_subcommand("compare", "Find the first node whose value is off, and the pass responsible");
   compare::CompareOptions& options = command.options;
-  app.add_option("MODEL", command.model, "An ONNX file or a script (.py)")->required()->type_name("");
+  app.add_option("MODEL", command.model, "An ONNX or TFLite file, or a script (.py)")->required()->type_name("");
   AddInputOptions(app, options.inputs);
   app.add_option("--references", options.references, "Expected values; the default is the unoptimised build")
       ->type_name("PATH");
@@ -285,6 +293,20 @@ void AddCompare(CLI::App& parent, CompareCommand& command, Command& chosen) {
   AddImportOptions(app, options.compile.import);
   AddCodeOptions(app, options.compile);
   AddList(app, "--disabled-pass", options.compile.disabled_passes, "Skip these passes");
+  app.callback([&] { chosen = command; });
+}
+
+void AddQuantize(CLI::App& parent, QuantizeCommand& command, Command& chosen) {
+  CLI::App& app = *parent.add_subcommand("quantize", "Calibrate a float model on samples, and give its layers 8 bits");
+  quantize::QuantizeOptions& options = command.options;
+  app.add_option("MODEL", command.model, "An ONNX or TFLite file, or a script (.py)")->required()->type_name("");
+  app.add_option("-i,--inputs", options.samples, "Files or folders of samples, as for run")
+      ->required()
+      ->type_name("PATH");
+  app.add_option("-o,--output", options.output, "The quantised model, as a script")->required()->type_name("FILE.py");
+  AddNames(app, "--skip", options.skipped, "Leave these layers in floats; * stands for any text");
+  app.add_flag("--json", command.json, "Print one JSON object");
+  AddImportOptions(app, options.import);
   app.callback([&] { chosen = command; });
 }
 
@@ -336,6 +358,7 @@ std::variant<Command, int> ParseArguments(int argc, char** argv) {
   InspectCommand inspect;
   PackWeightsCommand pack_weights;
   CompareCommand compare;
+  QuantizeCommand quantize;
   OptCommand opt;
   TuneCommand tune;
   ProfileCommand profile;
@@ -344,6 +367,7 @@ std::variant<Command, int> ParseArguments(int argc, char** argv) {
   AddInspect(app, inspect, chosen);
   AddPackWeights(app, pack_weights, chosen);
   AddCompare(app, compare, chosen);
+  AddQuantize(app, quantize, chosen);
   AddOpt(app, opt, chosen);
   AddTune(app, tune, chosen);
   AddProfile(app, profile, chosen);
@@ -361,7 +385,8 @@ std::variant<Command, int> ParseArguments(int argc, char** argv) {
     app.parse(argc, argv);
     if (app.get_subcommands().empty())
       throw CLI::ValidationError(
-          "expected a command: compile, run, inspect, pack-weights, compare, opt, tune, profile, tvmc or completion");
+          "expected a command: compile, run, inspect, pack-weights, compare, quantize, opt, tune, profile, tvmc or "
+          "completion");
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

@@ -60,6 +60,21 @@ absl::StatusOr<run::Runner> CompileAndLoad(const RunCommand& command) {
   return run::Runner::Load(artifact, command.threads, command.entry, "", command.device, remote);
 }
 
+// A model is compiled only to learn what the firmware must hold.
+absl::StatusOr<run::Runner> AttachToBoard(const RunCommand& command) {
+  KILN_ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
+  std::string archive = command.file;
+  if (!run::IsArtifact(command.file)) {
+    driver::CompileOptions options = command.compile_options;
+    if (!command.has_target) options.target = "c";
+    options.format = "mlf";
+    archive = folder.path() / "model.tar";
+    KILN_RETURN_IF_ERROR(driver::CompileFile(command.file, archive, options));
+  }
+  KILN_ASSIGN_OR_RETURN(const Remote board, Reach(command.remote));
+  return run::Runner::Attach(archive, board);
+}
+
 void PrintNotes(const run::RunReport& report) {
   for (const std::string& note : report.notes) std::cerr << "note: " << note << "\n";
   if (report.top && report.top->nans > 0) {
@@ -78,8 +93,8 @@ void PrintNotes(const run::RunReport& report) {
 absl::StatusOr<run::RunReport> LoadAndRun(const RunCommand& command) {
   if (command.interprets()) return Interpret(command);
   if (command.remote.is_given()) KILN_RETURN_IF_ERROR(CheckFilesExist(command));
-  if (!run::IsArtifact(command.file)) {
-    KILN_ASSIGN_OR_RETURN(run::Runner runner, CompileAndLoad(command));
+  if (const bool has_board = !command.remote.serial.empty(); has_board || !run::IsArtifact(command.file)) {
+    KILN_ASSIGN_OR_RETURN(run::Runner runner, has_board ? AttachToBoard(command) : CompileAndLoad(command));
     return run::Run(runner, command.options);
   }
   run::RunOptions options = command.options;

@@ -11,6 +11,7 @@
 #include "tools/driver/compile.h"
 #include "tools/kiln/compare_command.h"
 #include "tools/kiln/opt_command.h"
+#include "tools/kiln/quantize_command.h"
 #include "tools/kiln/tune_command.h"
 #include "tools/run/run.h"
 
@@ -52,7 +53,7 @@ struct PackWeightsCommand {
 };
 
 using Command = std::variant<CompileCommand, RunCommand, InspectCommand, PackWeightsCommand, CompareCommand, OptCommand,
-                             TuneCommand, ProfileCommand>;
+                             TuneCommand, ProfileCommand, QuantizeCommand>;
 
 // What `kiln run` does, short of printing its results.
 absl::StatusOr<run::RunReport> LoadAndRun(const RunCommand& command);

@@ -16,7 +16,8 @@ absl::Status CheckUsage(const CompareCommand& command) {
   KILN_RETURN_IF_ERROR(WithContext(run::KindOf(command.options.inputs.path).status(), "--inputs"));
   KILN_RETURN_IF_ERROR(WithContext(run::KindOf(command.options.references).status(), "--references"));
   if (std::isnan(command.options.tolerance.value_or(0))) return Error("--tolerance: NaN is not a number");
-  return driver::CheckOptions(command.options.compile);
+  KILN_RETURN_IF_ERROR(driver::CheckOptions(command.options.compile));
+  return driver::CheckIsLoadable(command.options.compile);
 }
 
 absl::StatusOr<std::string> Execute(const CompareCommand& command) {

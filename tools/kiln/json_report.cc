@@ -151,7 +151,14 @@ std::string ToJson(const run::ArtifactInfo& artifact) {
 }
 
 std::string ToJson(const driver::ModelSummary& model) {
-  return Print({{"entries", Json::array({SignatureJson("main", model.inputs, model.outputs)})},
+  Json entry = SignatureJson("main", model.inputs, model.outputs);
+  for (const char* role : {"inputs", "outputs"}) {
+    for (Json& value : entry[role]) {
+      if (const auto found = model.scales.find(value["name"].get<std::string>()); found != model.scales.end())
+        value.update({{"scale", found->second.scale}, {"zero_point", found->second.zero_point}});
+    }
+  }
+  return Print({{"entries", Json::array({entry})},
                 {"operators", model.operator_counts},
                 {"unsupported_operators", model.unsupported_operators},
                 {"import_error", model.import.ok() ? Json() : Json(model.import.message())}});
@@ -169,6 +176,21 @@ std::string ToJson(const compare::Report& report) {
                                                                {"pass", fault->pass ? Json(*fault->pass) : Json()}});
   }
   return Print(json);
+}
+
+std::string ToJson(const quantize::Report& report) {
+  Json layers = Json::array(), outputs = Json::array();
+  for (const auto& [name, kind, weights, low, high, own_error, total_error] : report.layers) {
+    layers.push_back({{"name", name},
+                      {"kind", kind},
+                      {"weights", weights},
+                      {"lowest", low},
+                      {"highest", high},
+                      {"own_error", own_error},
+                      {"total_error", total_error}});
+  }
+  for (const auto& [name, error] : report.outputs) outputs.push_back({{"name", name}, {"error", error}});
+  return Print({{"samples", report.samples}, {"layers", layers}, {"outputs", outputs}});
 }
 
 std::string ToJson(const tune::TuneReport& report) {

@@ -64,10 +64,15 @@ std::string Nodes(absl::Span<const std::string> nodes) {
   return nodes.size() <= kMaxNodesShown ? shown : absl::StrCat(shown, " and ", nodes.size() - kMaxNodesShown, " more");
 }
 
-std::string ValueTable(std::string_view title, const std::vector<ffi::ValueInfo>& values) {
+std::string ValueTable(std::string_view title, const std::vector<ffi::ValueInfo>& values,
+                       const relax::CodeScales& scales = {}) {
   std::vector<Row> rows;
-  for (const auto& [name, type, in_place] : values)
-    rows.push_back({name, ffi::TypeName(type) + (in_place ? ", in place" : "")});
+  for (const auto& [name, type, in_place] : values) {
+    std::string text = ffi::TypeName(type) + (in_place ? ", in place" : "");
+    if (const auto found = scales.find(name); found != scales.end())
+      absl::StrAppendFormat(&text, ", scale %.9g, zero point %d", found->second.scale, found->second.zero_point);
+    rows.push_back({name, text});
+  }
   return Table(title, "ll", rows);
 }
 
@@ -172,8 +177,9 @@ std::string ToText(const driver::ModelSummary& model) {
   std::vector<Row> unsupported;
   unsupported.reserve(model.unsupported_operators.size());
   for (const std::string& name : model.unsupported_operators) unsupported.push_back({name});
-  return absl::StrCat(ValueTable("Inputs", model.inputs), ValueTable("Outputs", model.outputs),
-                      Table("Operators", "lr", operators), Table("Unsupported operators", "l", unsupported),
+  return absl::StrCat(ValueTable("Inputs", model.inputs, model.scales),
+                      ValueTable("Outputs", model.outputs, model.scales), Table("Operators", "lr", operators),
+                      Table("Unsupported operators", "l", unsupported),
                       model.import.ok() ? "Import: succeeds\n"
                                         : Table("Import fails", "l", {Row{std::string(model.import.message())}}));
 }
@@ -212,6 +218,18 @@ std::string ToText(const compare::Fault& fault) {
   return absl::StrFormat("%s is wrong: %s\nThe %s error is %.2g, where rounding explains %.2g; %s.",
                          Quoted(fault.origin), worst, by_mean ? "mean" : "largest", by_mean ? mean : error,
                          by_mean ? fault.allowed.mean : fault.allowed.error, cause);
+}
+
+std::string ToText(const quantize::Report& report) {
+  const auto percent = [](double error) { return std::isnan(error) ? "-" : absl::StrFormat("%.2f%%", 100 * error); };
+  std::vector<Row> layers = {{"own error", "total", "lowest", "highest", "weights", "kind", "layer"}}, outputs;
+  for (const auto& [name, kind, weights, low, high, own_error, total_error] : report.layers) {
+    layers.push_back({percent(own_error), percent(total_error), absl::StrFormat("%.4g", low),
+                      absl::StrFormat("%.4g", high), absl::StrCat(weights), kind, name});
+  }
+  for (const auto& [name, error] : report.outputs) outputs.push_back({percent(error), name});
+  return Table("Layers, on " + Count(report.samples, "sample"), "rrrrrll", layers) +
+         Table("Errors of outputs", "rl", outputs);
 }
 
 std::string ToText(const tune::TuneReport& report) {

@@ -57,7 +57,8 @@ absl::Status CheckTuning(const tune::TuneOptions& options) {
   if (!(options.seconds.value_or(1) > 0 && options.timeout_seconds > 0)) {
     return Error("--time-budget and --timeout take a positive number of seconds");
   }
-  return driver::CheckOptions(options.compile);
+  KILN_RETURN_IF_ERROR(driver::CheckOptions(options.compile));
+  return driver::CheckIsLoadable(options.compile);
 }
 
 }  // namespace
@@ -90,7 +91,12 @@ absl::Status CheckUsage(const RunCommand& command) {
         "--mixed-precision");
   }
   if (!run::IsArtifact(command.file) && !command.weights.empty()) return Error("--weights is only for an artifact");
-  if (!run::IsArtifact(command.file)) return driver::CheckOptions(command.compile_options);
+  if (!run::IsArtifact(command.file)) {
+    KILN_RETURN_IF_ERROR(driver::CheckOptions(command.compile_options));
+    if (command.remote.serial.empty()) return driver::CheckIsLoadable(command.compile_options);
+    if (!command.has_target || !driver::CheckIsLoadable(command.compile_options).ok()) return absl::OkStatus();
+    return Error("--rpc-serial takes the --target of the board's firmware, such as c");
+  }
   if (!command.compile_options.tuning_records.empty()) return AlreadyCompiled(command.file, "--tuning-records");
   if (command.interprets()) return AlreadyCompiled(command.file, "--device interpreter");
   if (command.has_code_options) return AlreadyCompiled(command.file, "--target, --strict-math and --mixed-precision");

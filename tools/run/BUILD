@@ -98,6 +98,7 @@ kiln_library(
         ":tensor",
         ":tensor_files",
         "//ffi",
+        "//ffi:model_library",
         "//ir/expr",
         "//ir/node",
         "//relax/frontend:foreign_files",

@@ -4,6 +4,7 @@
 
 #include "ffi/artifact.h"
 #include "ffi/bundle.h"
+#include "ffi/model_library.h"
 #include "ffi/weights_pack.h"
 #include "ir/node/status.h"
 #include "relax/frontend/foreign_files.h"
@@ -20,12 +21,17 @@ std::vector<std::string> ArtifactInfo::GpuImages() const {
 
 bool IsArtifact(const std::filesystem::path& path) {
   const ffi::Result<runtime::MappedFile> file = runtime::MappedFile::Open(path);
-  return path.extension() == ".so" || (file.ok() && ffi::LooksLikeArtifact(file->bytes()));
+  return path.extension() == ".so" ||
+         (file.ok() && (ffi::LooksLikeArtifact(file->bytes()) || ffi::ReadModelLibrary(file->bytes())));
 }
 
 absl::StatusOr<ArtifactInfo> ReadArtifactInfo(const std::filesystem::path& path) {
   const ffi::Result<runtime::MappedFile> file = runtime::MappedFile::Open(path);
   if (!file.ok()) return Error("cannot read ", path.string(), ": ", file.error().message);
+  if (const std::optional<ffi::Result<ffi::Metadata>> model = ffi::ReadModelLibrary(file->bytes())) {
+    if (!model->ok()) return Error("cannot read ", path.string(), ": ", model->error().message);
+    return ArtifactInfo{.metadata = **model, .file_bytes = std::ssize(file->bytes()), .is_model_library = true};
+  }
   const ffi::Result<ffi::Bundle> bundle = ffi::Unbundle(file->bytes());
   if (!bundle.ok()) return Error("cannot read ", path.string(), ": ", bundle.error().message);
   ffi::Result<ffi::Payload> payload = ffi::ParseArtifactAndWeights(bundle->library);

@@ -20,6 +20,7 @@ struct ArtifactInfo {
   int64_t file_bytes;
   bool is_bundle;  // Then it holds its own separate weights.
   std::optional<ffi::DeviceProgram> gpu;
+  bool is_model_library = false;  // Source for bare metal, which cannot be loaded.
 };
 
 // Whether the file is meant to be an artifact, sound or not, and so is not a model.

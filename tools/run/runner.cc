@@ -2,6 +2,7 @@
 
 #include "absl/log/check.h"
 #include "ffi/weights_pack.h"
+#include "rpc/client/board_harness.h"
 #include "rpc/client/remote_harness.h"
 #include "runtime/harness/local_harness.h"
 #include "tools/emulator/emulator.h"
@@ -43,6 +44,8 @@ absl::StatusOr<Runner> Runner::Load(const std::filesystem::path& artifact, int t
                                     const std::string& weights, const Device& device,
                                     const std::shared_ptr<rpc::Session>& remote) {
   KILN_ASSIGN_OR_RETURN(const ArtifactInfo info, ReadArtifactInfo(artifact));
+  if (info.is_model_library)
+    return Error(artifact.string(), " is for bare metal; build it into a board's firmware, and pass --rpc-serial");
   if (info.metadata.separate_weights && !(info.is_bundle && weights.empty())) {
     const std::string pack = weights.empty() ? ffi::DefaultPackPath(artifact.string()) : weights;
     KILN_RETURN_IF_ERROR(CheckPackIsIntact(pack, *info.metadata.separate_weights));
@@ -55,6 +58,16 @@ absl::StatusOr<Runner> Runner::Load(const std::filesystem::path& artifact, int t
   const ffi::EntryInfo* chosen = runtime::FindEntry(info.metadata, harness->choices().target, harness->choices().entry);
   if (chosen == nullptr) return Error(artifact.string(), " changed while it was being loaded");
   return Runner(*chosen, std::move(harness));
+}
+
+absl::StatusOr<Runner> Runner::Attach(const std::filesystem::path& archive,
+                                      const std::shared_ptr<rpc::Session>& board) {
+  KILN_ASSIGN_OR_RETURN(const ArtifactInfo info, ReadArtifactInfo(archive));
+  if (!info.is_model_library)
+    return Error(archive.string(), " is not for a board; pass the model, or its archive from -f mlf");
+  KILN_ASSIGN_OR_RETURN(std::unique_ptr<runtime::Harness> harness,
+                        ToStatusOr(rpc::AttachToBoard(board, info.metadata)));
+  return Runner(info.metadata.entries[0], std::move(harness));
 }
 
 absl::Status Runner::SetInputs(absl::Span<const Value> inputs) {

@@ -39,6 +39,10 @@ class Runner {
                                      const std::string& weights = "", const Device& device = {},
                                      const std::shared_ptr<rpc::Session>& remote = nullptr);
 
+  // The model that an archive in the Model Library Format describes, in the firmware of a board.
+  static absl::StatusOr<Runner> Attach(const std::filesystem::path& archive,
+                                       const std::shared_ptr<rpc::Session>& board);
+
   const ffi::EntryInfo& entry() const { return entry_; }
   const std::string& target() const { return harness_->choices().target; }
   int threads() const { return harness_->choices().threads; }

@@ -11,8 +11,9 @@ void InitializeLlvm() {
   LLVMInitializeAArch64AsmPrinter();
 }
 
-CpuModel TypicalModel(HasFeature /*has*/) {
-  return {.vector_bytes = 16, .vector_registers = 32, .l2_bytes = 512 << 10, .l1_ways = 4};
+CpuModel TypicalModel(HasFeature has) {
+  return {
+      .vector_bytes = 16, .vector_registers = 32, .dots_bytes = has("dotprod"), .l2_bytes = 512 << 10, .l1_ways = 4};
 }
 
 }  // namespace

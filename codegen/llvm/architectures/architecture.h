@@ -29,6 +29,7 @@ struct Architecture {
 
 Architecture X86();
 Architecture AArch64();
+Architecture CortexM();
 Architecture RiscV();
 Architecture WebAssembly();
 

@@ -11,8 +11,6 @@ kiln_library(
         "census.h",
         "choose_outputs.cc",
         "choose_outputs.h",
-        "declare_inputs.cc",
-        "declare_inputs.h",
         "import.cc",
         "translate.cc",
         "translate.h",
@@ -20,10 +18,12 @@ kiln_library(
     hdrs = ["import.h"],
     visibility = ["//:relax_users"],
     deps = [
+        ":declare_inputs",
         "//ffi",
         "//ir/expr",
         "//ir/node",
         "//relax/frontend:custom_op",
+        "//relax/frontend:file_summary",
         "//relax/frontend:import_options",
         "//relax/frontend:input_shapes",
         "//relax/frontend/onnx/convert",
@@ -31,6 +31,19 @@ kiln_library(
         "//relax/frontend/onnx/model",
         "//relax/ir",
         "//relax/transform:inline",
+    ],
+)
+
+kiln_library(
+    name = "declare_inputs",
+    srcs = ["declare_inputs.cc"],
+    hdrs = ["declare_inputs.h"],
+    visibility = ["//relax/frontend/tflite:__pkg__"],
+    deps = [
+        "//ir/node",
+        "//relax/frontend:input_shapes",
+        "//relax/frontend/onnx/model",
+        "//relax/ir",
     ],
 )
 

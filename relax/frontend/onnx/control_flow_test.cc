@@ -65,7 +65,7 @@ TEST(Sequences, AreHeldToTheStandard) {
 TEST(Sequences, AreSummarizedAndTakeInputShapes) {
   constexpr std::string_view kModel =
       "g (seq(float[n, 3]) a, optional(seq(int32[])) b) => (seq(float[]) y) { y = Identity(a) }";
-  const absl::StatusOr<OnnxSummary> summary = SummarizeOnnx(WriteModel(kModel));
+  const absl::StatusOr<FileSummary> summary = SummarizeOnnx(WriteModel(kModel));
   ASSERT_TRUE(summary.ok()) << summary.status();
   EXPECT_EQ(ffi::TypeName(summary->inputs.at(0).type), "sequence<float32[n, 3]>");
   EXPECT_EQ(ffi::TypeName(summary->inputs.at(1).type), "optional<sequence<int32[...]>>");

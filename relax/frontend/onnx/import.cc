@@ -91,10 +91,10 @@ absl::StatusOr<Function> ImportOnnx(const std::string& path, const ImportOptions
   return emitter.builder().Finish(std::move(results));
 }
 
-absl::StatusOr<OnnxSummary> SummarizeOnnx(const std::string& path, const std::vector<CustomOp>& custom_ops) {
+absl::StatusOr<FileSummary> SummarizeOnnx(const std::string& path, const std::vector<CustomOp>& custom_ops) {
   KILN_ASSIGN_OR_RETURN(const onnx::Model model, onnx::LoadModel(path));
   const onnx::Census census = onnx::TakeCensus(model, onnx::ConverterTable(custom_ops));
-  OnnxSummary summary{ToValueInfos(model.graph.inputs), ToValueInfos(model.graph.outputs), census.all};
+  FileSummary summary{ToValueInfos(model.graph.inputs), ToValueInfos(model.graph.outputs), census.all};
   for (const auto& [name, count] : census.unsupported) summary.unsupported_operators.push_back(name);
   return summary;
 }

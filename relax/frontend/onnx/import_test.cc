@@ -105,7 +105,7 @@ TEST(Unsupported, OtherDomainsAndTextAreNamed) {
 }
 
 TEST(Unsupported, CanStillBeSummarized) {
-  const absl::StatusOr<OnnxSummary> summary = SummarizeOnnx(WriteModel(kUnsupported));
+  const absl::StatusOr<FileSummary> summary = SummarizeOnnx(WriteModel(kUnsupported));
   ASSERT_TRUE(summary.ok()) << summary.status();
   EXPECT_EQ(ffi::TypeName(summary->inputs.at(0).type), "float32[n, 2]");
   EXPECT_THAT(summary->operator_counts, ElementsAre(Pair("ImageDecoder", 2), Pair("Relu", 1), Pair("acme.Relu", 1)));

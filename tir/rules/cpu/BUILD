@@ -9,7 +9,9 @@ kiln_library(
         "band_plan.h",
         "bands.cc",
         "bands.h",
+        "bare_metal.cc",
         "contraction.cc",
+        "dot_products.cc",
         "elementwise.cc",
         "gemm_plan.cc",
         "gemm_plan.h",
@@ -30,12 +32,14 @@ kiln_library(
     deps = [
         "//arith",
         "//ir/expr",
+        "//ir/math:dot_products",
         "//ir/node",
         "//ir/target",
         "//tir/analysis:dependence",
         "//tir/ir",
         "//tir/rules:decisions",
         "//tir/schedule",
+        "//tir/te",
     ],
 )
 

@@ -23,6 +23,7 @@ namespace {
 
 constexpr int64_t kLongestUnrolledReduction = 4;
 constexpr int64_t kMostUnrolledSteps = 4;
+constexpr int64_t kMostUnrolledIntegerSteps = 2;  // LLVM regroups longer sums of integers, which then spill.
 constexpr int64_t kMostUnrolledProducts = 64;
 constexpr int64_t kLeastRowsOfImage = 12;
 constexpr int64_t kLookAheadBytes = 8192;
@@ -78,7 +79,8 @@ int64_t PanelRegisters(const Stage& stage) {
   int64_t count = 1;
   Walk(stage.value, [&](const Expr& part) {
     const auto* call = part.As<Call>();
-    if (call != nullptr && IsDotProduct(call->intrinsic)) count += std::ssize(call->args) / 2;
+    const int64_t pairs = call != nullptr && IsDotProduct(call->intrinsic) ? std::ssize(call->args) / 2 : 0;
+    if (pairs > 1) count += pairs;
   });
   return count;
 }
@@ -107,6 +109,7 @@ GemmShape ShapeOf(const Stage& stage, const Contraction& contraction, const CpuM
       .m_is_symbolic = std::ranges::any_of(contraction.rows, is_symbolic),
       .packs_panels = !std::ranges::all_of(contraction.panels, is_weight),
       .panel_registers = registers,
+      .adds_apart = stage.result.buffer->dtype.is_integer() ? !cpu.dots_bytes : !cpu.has_fma,
   };
 }
 
@@ -185,12 +188,14 @@ absl::Status PrefetchStreams(Schedule& schedule, const Stage& stage, const std::
 }
 
 // A short step leaves the processor's front end no slack for the loop's own instructions.
-absl::Status UnrollSteps(Schedule& schedule, const Var& loop, int64_t steps, TileShape tile, Decisions& decisions) {
+absl::Status UnrollSteps(Schedule& schedule, const Var& loop, int64_t steps, DType sums, TileShape tile,
+                         Decisions& decisions) {
   std::set<int64_t> factors = {2, 3, 4, 8};
   std::erase_if(factors, [&](int64_t factor) { return steps % factor != 0; });
+  const int64_t most = sums.is_integer() ? kMostUnrolledIntegerSteps : kMostUnrolledSteps;
   int64_t own = 1;
   for (const int64_t factor : factors) {
-    if (factor <= kMostUnrolledSteps && factor * tile.rows * tile.vectors <= kMostUnrolledProducts) own = factor;
+    if (factor <= most && factor * tile.rows * tile.vectors <= kMostUnrolledProducts) own = factor;
   }
   const int64_t factor = decisions.Choose("unroll", own, factors);
   if (factor == 1) return absl::OkStatus();
@@ -284,8 +289,9 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
         PrefetchStreams(schedule, stage, streams, outer[outer.size() - 2], loops.column_tile, shape, plan.tile));
   }
   if (steps && (is_short || !unpacks)) {
-    KILN_RETURN_IF_ERROR(is_short ? schedule.Unroll(reduce.back())
-                                  : UnrollSteps(schedule, reduce.back(), *steps, plan.tile, decisions));
+    KILN_RETURN_IF_ERROR(
+        is_short ? schedule.Unroll(reduce.back())
+                 : UnrollSteps(schedule, reduce.back(), *steps, stage.result.buffer->dtype, plan.tile, decisions));
   }
   // The rows of a batch may be very few, and a task for each tile that a block could have would then be mostly empty.
   const bool panels_suffice =

@@ -89,7 +89,8 @@ GemmShape WithTypicalRows(const GemmShape& shape) {
           .a_row_stride = kLineBytes,
           .m_factor = 1,
           .m_is_symbolic = true,
-          .panel_registers = shape.panel_registers};
+          .panel_registers = shape.panel_registers,
+          .adds_apart = shape.adds_apart};
 }
 
 bool Allows(const GemmShape& shape, int64_t rows) {
@@ -98,8 +99,8 @@ bool Allows(const GemmShape& shape, int64_t rows) {
 }
 
 int64_t MostRows(const GemmShape& shape, const CpuModel& cpu, int64_t vectors) {
-  // Beside the accumulators: the registers of b and one for a, and one for the product without FMA.
-  const int64_t spare = cpu.vector_registers - vectors * shape.panel_registers - (cpu.has_fma ? 1 : 2);
+  // Beside the accumulators: the registers of b and one for a, and perhaps one for the product.
+  const int64_t spare = cpu.vector_registers - vectors * shape.panel_registers - (shape.adds_apart ? 2 : 1);
   if (shape.panel_registers == 1) return spare / vectors;
   // A step that unpacks is so long that its accumulators may as well be in memory.
   return spare >= kRegistersToUnpack ? kMostSymbolicRows : 0;

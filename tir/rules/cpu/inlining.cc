@@ -36,7 +36,7 @@ bool IsAffine(const Stage& stage, const Operand& input) {
                              [&](const Dim& dim) { return stage.Stride(input, dim).has_value(); });
 }
 
-bool ShouldInline(const Stage& producer, const std::vector<Stage>& later_stages) {
+bool ShouldInline(const Stage& producer, const std::vector<Stage>& later_stages, bool with_all_padding) {
   const bool is_affine = std::ranges::all_of(producer.inputs, [&](const Operand& o) { return IsAffine(producer, o); });
   int readers = 0;
   for (const Stage& consumer : later_stages) {
@@ -45,7 +45,8 @@ bool ShouldInline(const Stage& producer, const std::vector<Stage>& later_stages)
       const Pattern pattern = Classify(consumer);
       if (IsFree(producer.value) && (is_affine || pattern == Pattern::kElementwise)) continue;
       // A window reads each element only a few times, so a padded copy would double its traffic.
-      const bool pads_window = pattern == Pattern::kWindow && IsPadding(producer.value) && is_affine;
+      const bool pads_window =
+          (with_all_padding || pattern == Pattern::kWindow) && IsPadding(producer.value) && is_affine;
       if (++readers > 1 || !(pads_window || ReadsOnce(consumer, input, producer))) return false;
     }
   }
@@ -66,7 +67,7 @@ void CollectReadByPlainLoops(const Stmt& stmt, absl::flat_hash_set<Buffer>& buff
 }  // namespace
 
 // Last to first, so that the branches of a diamond have merged by the time that their common input is considered.
-void InlineStages(Schedule& schedule) {
+void InlineStages(Schedule& schedule, bool with_all_padding) {
   absl::flat_hash_set<Buffer> read_by_plain_loops;
   CollectReadByPlainLoops(schedule.func().body, read_by_plain_loops);
   std::vector<Stage> kept;
@@ -75,7 +76,8 @@ void InlineStages(Schedule& schedule) {
     const absl::StatusOr<Stage> stage = Stage::Of(schedule, block);
     if (!stage.ok()) continue;
     const bool is_table = read_by_plain_loops.contains(stage->result.buffer) && !IsFree(stage->value);
-    if (!stage->reduce.empty() || is_table || !ShouldInline(*stage, kept) || !schedule.ComputeInline(block).ok()) {
+    if (!stage->reduce.empty() || is_table || !ShouldInline(*stage, kept, with_all_padding) ||
+        !schedule.ComputeInline(block).ok()) {
       kept.push_back(*stage);
       continue;
     }

@@ -24,7 +24,10 @@ enum class Pattern : uint8_t {
 Pattern Classify(const Stage& stage);
 
 // Inlines every stage whose consumers would not compute it more than once.
-void InlineStages(Schedule& schedule);
+void InlineStages(Schedule& schedule, bool with_all_padding = false);
+
+// Makes contractions of 8-bit and 16-bit integers multiply whole words, where the processor can.
+void UseDotProducts(Schedule& schedule, const CpuModel& cpu, bool only_with_weights = false);
 
 // If the kernel's one reduction is a deep contraction, may cut it into parts, which a new stage adds up.
 void SplitDepth(Schedule& schedule, const CpuModel& cpu, Decisions& decisions);

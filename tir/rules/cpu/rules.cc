@@ -94,6 +94,7 @@ void ScheduleLast(Schedule& schedule, std::vector<Stage>& stages, const CpuModel
 }
 
 PrimFunc ScheduleStages(Schedule schedule, const CpuModel& cpu, Decisions& decisions) {
+  UseDotProducts(schedule, cpu);
   std::vector<Stage> stages = ScheduleTiles(schedule, cpu, decisions);
   while (!stages.empty()) ScheduleLast(schedule, stages, cpu, decisions);
   return schedule.func();

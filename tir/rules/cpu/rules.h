@@ -12,6 +12,9 @@ namespace kiln::tir {
 // scope, for the caller to evaluate when compiling. Loops without blocks are left as they are.
 PrimFunc ScheduleForCpu(const PrimFunc& kernel, const Target& target, Decisions& decisions);
 
+// The same for one core with little memory and no cache. A model without vectors has 0 `vector_bytes`.
+PrimFunc ScheduleForBareMetal(const PrimFunc& kernel, const CpuModel& model);
+
 inline PrimFunc ScheduleForCpu(const PrimFunc& kernel, const Target& target) {
   Decisions own;
   return ScheduleForCpu(kernel, target, own);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "gmock/gmock.h"
@@ -90,6 +91,37 @@ TEST(CpuRules, DenseOfTwoRunTimeOperands) {
   ExpectSameResults(Dense(17, 35, 9, Scope::kGlobal));
   const Var n("n");
   ExpectSameResults(Dense(n, n, n, Scope::kGlobal), {{1}, {7}, {19}});
+}
+
+PrimFunc IntegerDense(DType data, DType weights, int64_t depth, Scope scope) {
+  const Buffer a("a", data, {7, depth}), b("b", weights, {depth, 19}, scope);
+  te::Builder te;
+  const Buffer sums = te.Reduce("sums", Reducer::kSum, {7, 19}, {depth}, [&](const Indices& i, const Indices& r) {
+    return MakeCast(kInt32, a[{i[0], r[0]}]) * MakeCast(kInt32, b[{r[0], i[1]}]);
+  });
+  return te.Finish("dense", {a, b}, {sums});
+}
+
+TEST(CpuRules, NarrowIntegersMultiplyWholeWords) {
+  Target target = Avx512();
+  target.model.dots_bytes = target.model.dots_shorts = true;
+  const std::tuple<DType, DType, int64_t, std::string> cases[] = {
+      {kUInt8, kInt8, 12, "dot_bytes"},  {kInt8, kInt8, 12, "dot_bytes"},   {kUInt8, kInt8, 10, "dot_shorts"},
+      {kInt16, kInt8, 12, "dot_shorts"}, {kInt16, kInt16, 6, "dot_shorts"}, {kInt8, kUInt8, 8, "dot_shorts"},
+      {kUInt16, kInt8, 12, "T.Cast"},    {kInt8, kInt8, 7, "T.Cast"},
+  };
+  for (const auto& [data, weights, depth, expected] : cases) {
+    for (const Scope scope : {Scope::kConstant, Scope::kGlobal}) {
+      const PrimFunc kernel = IntegerDense(data, weights, depth, scope), scheduled = ScheduleForCpu(kernel, target);
+      EXPECT_EQ(Print(scheduled).find("T.dot_") != std::string::npos, expected.starts_with("dot_"));
+      EXPECT_THAT(Print(scheduled), testing::HasSubstr(expected));
+      EXPECT_THAT(Lower(scheduled), ComputesSameAs(kernel)) << Print(scheduled);
+      for (const int vector_bytes : {0, 16}) {
+        const CpuModel board = {.vector_bytes = vector_bytes, .dots_bytes = true, .dots_shorts = true};
+        EXPECT_THAT(Lower(ScheduleForBareMetal(kernel, board)), ComputesSameAs(kernel));
+      }
+    }
+  }
 }
 
 TEST(CpuRules, ADeepProductCanBeSplit) {

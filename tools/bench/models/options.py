@@ -18,8 +18,11 @@ def _positive(parse: Callable[[str], float]) -> Callable[[str], float]:
     return positive_number
 
 
+def default_cache() -> pathlib.Path:
+    return pathlib.Path(os.environ.get("KILN_CACHE", pathlib.Path.home() / ".cache/kiln"), "models")
+
+
 def parse_options(description: str) -> argparse.Namespace:
-    cache = pathlib.Path(os.environ.get("KILN_CACHE", pathlib.Path.home() / ".cache/kiln"), "models")
     cpus = len(os.sched_getaffinity(0))
     peers = [*engines.PEERS, tvm_peer.NAME]
     parser = argparse.ArgumentParser(prog="./bazelw run //tools/bench/models --", description=description)
@@ -35,7 +38,12 @@ def parse_options(description: str) -> argparse.Namespace:
     add("--chart", type=pathlib.Path, metavar="FILE.svg", help="also draw each peer's time relative to Kiln's")
     add("--start-up", action="store_true", help="measure the time and the memory of a first result instead")
     add("--tune", type=_positive(float), metavar="SECONDS", help="measure what so much tuning gains instead")
-    add("--cache", type=pathlib.Path, default=cache, help="where exported architectures stay; default: %(default)s")
+    add(
+        "--cache",
+        type=pathlib.Path,
+        default=default_cache(),
+        help="where exported architectures stay; default: %(default)s",
+    )
     add("--kiln", type=pathlib.Path, required=True, help="the compiler; `./bazelw run` supplies the checkout's")
     options = parser.parse_args()
     if options.models and options.suite:

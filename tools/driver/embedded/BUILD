@@ -22,10 +22,16 @@ kiln_library(
     name = "embedded",
     srcs = ["embedded.cc"],
     hdrs = ["embedded.h"],
-    additional_compiler_inputs = SHIMS.keys() + ["//runtime/js:kiln.mjs"],
+    additional_compiler_inputs = SHIMS.keys() + [
+        "//runtime/js:kiln.mjs",
+        "//rpc/micro:kiln_server.c",
+        "//rpc/micro:kiln_server.h",
+    ],
     copts = [
         "-Wno-c23-extensions",
         "--embed-dir=.",
+        "-DKILN_SERVER_HEADER='<$(location //rpc/micro:kiln_server.h)>'",
+        "-DKILN_SERVER_SOURCE='<$(location //rpc/micro:kiln_server.c)>'",
         "-DKILN_LOADER='<$(location //runtime/js:kiln.mjs)>'",
     ] + ["-DKILN_%s='<$(location %s)>'" % (
         name.upper(),

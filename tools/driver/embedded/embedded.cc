@@ -25,6 +25,14 @@ constexpr unsigned char kLoader[] = {
 #embed KILN_LOADER
 };
 
+constexpr unsigned char kServerHeader[] = {
+#embed KILN_SERVER_HEADER
+};
+
+constexpr unsigned char kServerSource[] = {
+#embed KILN_SERVER_SOURCE
+};
+
 template <size_t kSize>
 std::string_view View(const unsigned char (&bytes)[kSize]) {
   return {reinterpret_cast<const char*>(bytes), kSize};
@@ -39,5 +47,7 @@ std::string_view ShimFor(std::string_view triple, bool drives_gpu) {
 }
 
 std::string_view JavaScriptLoader() { return View(kLoader); }
+std::string_view BoardServerHeader() { return View(kServerHeader); }
+std::string_view BoardServerSource() { return View(kServerSource); }
 
 }  // namespace kiln::driver

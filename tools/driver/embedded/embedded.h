@@ -11,4 +11,8 @@ std::string_view ShimFor(std::string_view triple, bool drives_gpu);
 // runtime/js/kiln.mjs
 std::string_view JavaScriptLoader();
 
+// rpc/micro
+std::string_view BoardServerHeader();
+std::string_view BoardServerSource();
+
 }  // namespace kiln::driver

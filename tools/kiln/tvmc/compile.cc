@@ -35,11 +35,11 @@ std::string OwnRecords(const std::string& path) {
 }
 
 absl::StatusOr<std::string> Execute(const std::string& file, const Arguments& arguments) {
-  if (arguments.Get("--output-format") == "mlf") return Error("Kiln cannot write the Model Library Format");
   cli::CompileCommand command = {.model = file, .output = arguments.Get("--output", "module.tar")};
   driver::CompileOptions& options = command.options;
   KILN_ASSIGN_OR_RETURN(options, CompileOptionsOf(arguments));
-  options.format = "tar";
+  options.format = arguments.Get("--output-format") == "mlf" ? "mlf" : "tar";
+  if (options.format == "mlf") options.name = arguments.Get("--module-name");
   options.dump_code = Items(arguments.Get("--dump-code"));
   options.strict_math = arguments.Get("--opt-level") == "0";
   options.disabled_passes = KnownPasses(arguments.Get("--disabled-pass"));
@@ -75,7 +75,7 @@ Subcommand Compile() {
               {"--runtime", kText, kNeedless, kOneExecutor, "", {"cpp", "crt"}},
               {"--runtime-", kText, kNeedless, kOneExecutor},
               {"--pass-config", kText, kNeedless, "it configures TVM's passes"},
-              {"--module-name", kText, kNeedless, "a bundle's symbols are private"},
+              {"--module-name"},
               {"--dump-offloads", kText, kNeedless, "nothing is offloaded"},
               {"--tuning-records"},
               {"--workspace-pools", kText, kRefused, kPools},

@@ -70,7 +70,7 @@ std::vector<Flag> WithModelFlags(const std::vector<Flag>& others) {
 }
 
 absl::StatusOr<driver::CompileOptions> CompileOptionsOf(const Arguments& arguments) {
-  if (const std::string format = arguments.Get("--model-format", "onnx"); format != "onnx") {
+  if (const std::string format = arguments.Get("--model-format", "onnx"); format != "onnx" && format != "tflite") {
     return Error("Kiln cannot read ", format, " models; convert it to ONNX");
   }
   driver::CompileOptions options;

@@ -134,7 +134,7 @@ class Device:
         """
         place = Place(threads, gpu)
         path, pack, own_entry = files_of(model) if isinstance(model, Model) else (model, "", "")
-        if Path(path).suffix in (".onnx", ".py", ".pt2"):
+        if Path(path).suffix in (".onnx", ".tflite", ".py", ".pt2"):
             raise ArtifactError(f"{path} is not compiled: load kiln.compile(path, device.target) instead")
         os.stat(path)  # For the usual exceptions.
         files = os.fsencode(path), os.fsencode(weights or pack)

@@ -16,7 +16,7 @@ kiln_library(
         "size_reader.h",
         "tensor.h",
     ],
-    visibility = ["//relax/frontend/onnx:__subpackages__"],
+    visibility = ["//relax/frontend:__subpackages__"],
     deps = [
         "//arith",
         "//ir/expr",

@@ -3,4 +3,4 @@
 def main(x: R.Tensor((4,), "float32")):
     return R.abs(x)
 # --- expected
-# error: `fold-constants` must come before `plan-memory`: the memory of `main` is planned already
+# error: `recognize-quantized` must come before `plan-memory`: the memory of `main` is planned already

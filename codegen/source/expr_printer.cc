@@ -1,4 +1,4 @@
-#include "codegen/gpu/expr_printer.h"
+#include "codegen/source/expr_printer.h"
 
 #include <algorithm>
 #include <utility>
@@ -40,23 +40,8 @@ std::string ExprPrinter::Element(const Buffer& buffer, const std::vector<Expr>& 
 
 void ExprPrinter::Check(KilnErrorKind kind, const Expr& condition, const std::string& message,
                         const std::vector<Expr>& details) {
-  auto known = std::ranges::find_if(
-      checks_, [&](const ffi::DeviceCheck& check) { return check.kind == kind && check.message == message; });
-  if (known == checks_.end()) known = checks_.insert(known, {kind, message});
-  std::vector<Expr> words = {static_cast<int64_t>(known - checks_.begin())};
-  words.insert(words.end(), details.begin(), details.end());
-
-  const auto report = [&] {
-    for (int64_t i = 0; i < std::ssize(words); ++i) {
-      const Operand word = arithmetic_.Convert(Print(words[i]), kInt64);
-      writer_.Line(Element(status_, {i + 1}), " = ", Bare(word.text), ";");
-    }
-  };
   const std::string head = absl::StrCat("if (!", Print(condition).text, ")");
-  writer_.Braces(head, writer_.Nested([&] {
-    writer_.Braces(absl::StrCat("if (claim(", buffers_.at(status_).name, "))"), writer_.Nested(report));
-    writer_.Line("return;");
-  }));
+  writer_.Braces(head, writer_.Nested([&] { fail_(kind, message, details); }));
 }
 
 Operand ExprPrinter::PrintNode(const IntImm& node) { return arithmetic_.Integer(node.dtype, node.value); }

@@ -1,4 +1,4 @@
-#include "codegen/gpu/arithmetic.h"
+#include "codegen/source/arithmetic.h"
 
 #include <algorithm>
 #include <bit>
@@ -55,6 +55,7 @@ Interval RangeOf(BinaryOp op, const Interval& a, const Interval& b) {
     case BinaryOp::kFloorDiv:
       return b.min() > 0 ? FloorDiv(a, b) : is_plain_division ? Interval(0, a.max()) : Interval();
     case BinaryOp::kFloorMod: return b.min() >= 0 ? Interval(0, std::max<Interval::Wide>(b.max() - 1, 0)) : Interval();
+    case BinaryOp::kAnd: return b.min() >= 0 ? Interval(0, b.max()) : Interval();
     default: return {};
   }
 }
@@ -93,8 +94,9 @@ Operand Arithmetic::Named(const Operand& value, std::string_view hint) {
 
 Operand Arithmetic::Integer(DType dtype, int64_t value) {
   if (dtype.is_bool()) return {value != 0 ? "true" : "false", kBool, Interval::Point(value), false};
-  if (dtype == kUInt64) return {absl::StrCat(static_cast<uint64_t>(value), "UL"), dtype, RangeOf(dtype)};
-  const std::string_view suffix = dtype == kUInt32 ? "u" : dtype == kInt64 ? "L" : "";
+  if (dtype == kUInt64)
+    return {absl::StrCat(static_cast<uint64_t>(value), "U", writer_.language().long_suffix), dtype, RangeOf(dtype)};
+  const std::string_view suffix = dtype == kUInt32 ? "u" : dtype == kInt64 ? writer_.language().long_suffix : "";
   // The lowest value has no literal.
   const bool is_lowest = value == INT64_MIN || value == INT32_MIN;
   std::string text = absl::StrCat(value + (is_lowest ? 1 : 0), suffix, is_lowest ? " - 1" : "");
@@ -143,6 +145,11 @@ Operand Arithmetic::Apply(BinaryOp op, DType dtype, const Operand& a, const Oper
                    : op == BinaryOp::kOr ? "($0 || $1)"
                                          : "($0 != $1)",
                    {a, b});
+  }
+  if (dtype == kInt32 && !IsComparison(op) && Fits(RangeOf(op, a.range, b.range), kInt32)) {
+    Operand result = OnIntegers(op, a, b, /*may_wrap=*/false);
+    result.range = RangeOf(op, a.range, b.range);
+    return result;
   }
   if (dtype.bits >= 32) return dtype.is_float() ? OnFloats(op, a, b) : OnIntegers(op, a, b, /*may_wrap=*/true);
   const DType wide = dtype.is_float() ? kFloat32 : dtype.is_signed() ? kInt32 : kUInt32;
@@ -253,13 +260,15 @@ Operand Arithmetic::Apply(Intrinsic intrinsic, DType dtype, std::vector<Operand>
     if (intrinsic == Intrinsic::kNegate) return Formula(dtype, "(-$0)", {x});
     if (intrinsic == Intrinsic::kPow) return Formula(dtype, "pow($0, $1)", {x, Convert(args[1], dtype)});
     if (intrinsic == Intrinsic::kMulAdd) {
+      if (writer_.language().is_plain_c) return Formula(dtype, "($2 + $0 * $1)", std::move(args));
       const Operand fused = Formula(dtype, "fma($0, $1, $2)", std::move(args));
       return writer_.language().exact.empty() ? fused : Named(fused);
     }
     const std::string_view name = intrinsic == Intrinsic::kAbs     ? "fabs"
                                   : intrinsic == Intrinsic::kRound ? "rint"
                                                                    : IntrinsicName(intrinsic);
-    return Formula(dtype, absl::StrCat(name, "($0)"), {x});
+    return Formula(dtype, absl::StrCat(name, writer_.language().is_plain_c && dtype == kFloat32 ? "f" : "", "($0)"),
+                   {x});
   }
   const auto negated = [&](const Operand& value) {
     return Apply(BinaryOp::kSub, dtype, Narrow(Integer(dtype, 0)), value);

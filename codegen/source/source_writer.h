@@ -7,7 +7,7 @@
 #include "absl/container/btree_set.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
-#include "codegen/gpu/back_end.h"
+#include "codegen/source/language.h"
 #include "ir/expr/dtype.h"
 
 namespace kiln::codegen {

@@ -1,22 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "codegen/gpu/arithmetic.h"
-#include "codegen/gpu/source_writer.h"
-#include "ffi/device_program.h"
+#include "codegen/source/arithmetic.h"
+#include "codegen/source/source_writer.h"
+#include "ffi/error.h"
 #include "ir/expr/expr.h"
 
 namespace kiln::codegen {
 
 class ExprPrinter {
  public:
-  // A failed check is reported in `status`, by its place in `checks`, which grows.
-  ExprPrinter(SourceWriter& writer, Buffer status, std::vector<ffi::DeviceCheck>& checks)
-      : writer_(writer), arithmetic_(writer), status_(std::move(status)), checks_(checks) {}
+  // Writes the lines that tell of a failed check, and return.
+  using Fail = std::function<void(KilnErrorKind, const std::string& message, const std::vector<Expr>& details)>;
+
+  ExprPrinter(SourceWriter& writer, Fail fail) : writer_(writer), arithmetic_(writer), fail_(std::move(fail)) {}
 
   Arithmetic& arithmetic() { return arithmetic_; }
 
@@ -25,11 +27,13 @@ class ExprPrinter {
   // Gives it its name. `is_coherent` is for main memory that threads of a block pass values through.
   const std::string& Define(const Buffer& buffer, bool is_coherent = false);
 
+  const std::string& NameOf(const Buffer& buffer) const { return buffers_.at(buffer).name; }
+
   // These may write lines, which must run before the result is used.
   Operand Print(const Expr& expr);
   std::string Element(const Buffer& buffer, const std::vector<Expr>& indices);
 
-  // Ends the thread unless `condition` holds.
+  // Returns from the kernel unless `condition` holds.
   void Check(KilnErrorKind kind, const Expr& condition, const std::string& message, const std::vector<Expr>& details);
 
  private:
@@ -51,8 +55,7 @@ class ExprPrinter {
 
   SourceWriter& writer_;
   Arithmetic arithmetic_;
-  Buffer status_;
-  std::vector<ffi::DeviceCheck>& checks_;
+  Fail fail_;
   absl::flat_hash_map<Var, Operand> vars_;
   absl::flat_hash_map<Buffer, Memory> buffers_;
 };

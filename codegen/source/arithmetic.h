@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "arith/interval.h"
-#include "codegen/gpu/source_writer.h"
+#include "codegen/source/source_writer.h"
 #include "ir/expr/expr.h"
 
 namespace kiln::codegen {

@@ -1,0 +1,7 @@
+exports_files(
+    [
+        "kiln_server.c",
+        "kiln_server.h",
+    ],
+    visibility = ["//:tools_users"],
+)

@@ -1,0 +1,5 @@
+sh_binary(
+    name = "int8",
+    srcs = ["run.sh"],
+    data = ["//tools/kiln"],
+)
