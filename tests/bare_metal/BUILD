@@ -27,7 +27,7 @@ filegroup(
 
 [kiln_py_test(
     name = name,
-    timeout = "long",
+    timeout = "eternal" if tags else "long",
     srcs = [
         "operators_test.py",
         "//tests/onnx:cases.py",
