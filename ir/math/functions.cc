@@ -146,6 +146,11 @@ Expr Atanh(const Expr& value) {
 
 Expr Sigmoid(const Expr& value) { return 1 / (1 + Exp(-value)); }
 
+// A division is slow to finish, so it had better be the last step.
+Expr Silu(const Expr& value) {
+  return Share(value, [](const Expr& x) { return x / (1 + Exp(-x)); });
+}
+
 Expr Softplus(const Expr& value) {
   return Share(value, [](const Expr& x) { return Max(x, 0) + Log1p(Exp(-Abs(x))); });
 }
@@ -156,10 +161,11 @@ Expr Gelu(const Expr& value) {
   });
 }
 
+// (1 + tanh(u)) / 2 is sigmoid(2 u), which takes fewer steps and does not cancel.
 Expr GeluTanh(const Expr& value) {
-  constexpr double kLinear = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  constexpr double kLinear = -2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   constexpr double kCubic = kLinear * 0.044715;
-  return Share(value, [](const Expr& x) { return x * (Tanh(x * (x * x * kCubic + kLinear)) * 0.5 + 0.5); });
+  return Share(value, [](const Expr& x) { return x / (1 + Exp(x * (x * x * kCubic + kLinear))); });
 }
 
 Expr Abs(const Expr& value) {

@@ -22,6 +22,7 @@ Expr Acosh(const Expr& value);
 Expr Atanh(const Expr& value);
 
 Expr Sigmoid(const Expr& value);
+Expr Silu(const Expr& value);
 Expr Softplus(const Expr& value);
 Expr Gelu(const Expr& value);
 Expr GeluTanh(const Expr& value);

@@ -54,6 +54,7 @@ std::optional<Term> SlopeOfUnary(Fn fn, const Term& x, const Term& y) {
     case Fn::kAcosh: return InverseRoot(x * x + -1);
     case Fn::kAtanh: return Inverse(1 - x * x);
     case Fn::kSigmoid: return y * (1 - y);
+    case Fn::kSilu: return x.Apply(Fn::kSigmoid) * (1 - y) + y;
     case Fn::kSoftplus: return x.Apply(Fn::kSigmoid);
     case Fn::kGelu: return SlopeOfGelu(x);
     case Fn::kGeluTanh: return SlopeOfTanhGelu(x);

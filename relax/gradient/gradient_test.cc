@@ -93,7 +93,7 @@ TEST(Gradient, Elementwise) {
     ExpectRight(Elementwise{fn}, fn < Fn::kAdd ? std::vector<Extents>{{3}} : std::vector<Extents>{{2, 1}, {3}},
                 fn == Fn::kAcosh ? 1.1 : 0.1);
   }
-  for (const Fn fn : {Fn::kAbs, Fn::kRelu, Fn::kGelu, Fn::kGeluTanh, Fn::kSoftplus})
+  for (const Fn fn : {Fn::kAbs, Fn::kRelu, Fn::kGelu, Fn::kGeluTanh, Fn::kSilu, Fn::kSoftplus})
     ExpectRight(Elementwise{fn}, {{5}}, -0.4);
 }
 

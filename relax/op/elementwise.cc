@@ -74,6 +74,7 @@ Definition DefinitionOf(Fn fn) {
     case Fn::kAcosh: return {"acosh", 1, kFloats, Applies<functions::Acosh>};
     case Fn::kAtanh: return {"atanh", 1, kFloats, Applies<functions::Atanh>};
     case Fn::kSigmoid: return {"sigmoid", 1, kFloats, Applies<functions::Sigmoid>};
+    case Fn::kSilu: return {"silu", 1, kFloats, Applies<functions::Silu>};
     case Fn::kSoftplus: return {"softplus", 1, kFloats, Applies<functions::Softplus>};
     case Fn::kGelu: return {"gelu", 1, kFloats, Applies<functions::Gelu>};
     case Fn::kGeluTanh: return {"gelu_tanh", 1, kFloats, Applies<functions::GeluTanh>};

@@ -38,6 +38,7 @@ enum class Fn : uint8_t {
   kAcosh,
   kAtanh,
   kSigmoid,
+  kSilu,
   kSoftplus,
   kGelu,
   kGeluTanh,

@@ -51,6 +51,19 @@ TEST(Elementwise, ComposedFunctionsAgreeWithTheStandardLibrary) {
   ExpectFunction(Fn::kSoftplus, [](double x) { return x > 50 ? x : std::log1p(std::exp(x)); });
 }
 
+// As PyTorch has it, which also gives 0 once exp(-x) overflows.
+TEST(Elementwise, Silu) {
+  EXPECT_THAT(Compute(Elementwise{Fn::kSilu}, {Tensor({6}, {-kInf, -1, 0, 2.5, kInf, kNan})}),
+              IsTensor({6}, {kNan, -0.268941432, 0, 2.31035447, kInf, kNan}, 3e-7));
+  EXPECT_THAT(Compute(Elementwise{Fn::kSilu}, {Tensor({2}, {-89, -80})}), IsTensor({2}, {0, -1.44388111e-33}, 1e-39));
+}
+
+TEST(Elementwise, GatedActivationsSaturate) {
+  const Array x = Tensor({4}, {-1e30, -200, 200, 1e30});
+  for (const Fn fn : {Fn::kSilu, Fn::kGelu, Fn::kGeluTanh})
+    EXPECT_THAT(Compute(Elementwise{fn}, {x}), IsTensor({4}, {0, 0, 200, 1e30F})) << NameOf(fn);
+}
+
 TEST(Elementwise, Activations) {
   const Array x = Tensor({4}, {-1, 0, 2, kNan});
   EXPECT_THAT(Compute(Elementwise{Fn::kRelu}, {x}), IsTensor({4}, {0, 0, 2, kNan}));

@@ -8,7 +8,7 @@
 #include "relax/optimize/move_matmul_scales.h"
 #include "relax/optimize/move_reshapes.h"
 #include "relax/optimize/propagate_layout.h"
-#include "relax/optimize/recognize_gelu.h"
+#include "relax/optimize/recognize_activations.h"
 #include "relax/optimize/recognize_layer_norm.h"
 #include "relax/optimize/reduce_strength.h"
 #include "relax/optimize/remove_identities.h"
@@ -37,7 +37,7 @@ std::vector<Pass> OptimizationPasses(Evaluator& evaluator, bool strict_math) {
                                   fold,
                                   share,
                                   FunctionPass("recognize-layer-norm", RecognizeLayerNorm),
-                                  FunctionPass("recognize-gelu", RecognizeGelu),
+                                  FunctionPass("recognize-activations", RecognizeActivations),
                                   FunctionPass("fold-channel-scales", FoldChannelScales),
                                   FunctionPass("move-matmul-scales", MoveMatmulScales),
                                   fold,

@@ -11,7 +11,7 @@
 #include "relax/op/reduce.h"
 #include "relax/optimize/absorb_padding.h"
 #include "relax/optimize/fold_channel_scales.h"
-#include "relax/optimize/recognize_gelu.h"
+#include "relax/optimize/recognize_activations.h"
 #include "relax/optimize/recognize_layer_norm.h"
 #include "relax/optimize/reduce_strength.h"
 #include "relax/optimize/remove_identities.h"
@@ -115,8 +115,8 @@ TEST_F(Recognition, Gelu) {
     const Value x = Input({16});
     return Times(Apply(Fn::kMul, {x, Gate(Fn::kErf, Times(x, scale))}), 0.5F);
   };
-  EXPECT_EQ(After(RecognizeGelu, gelu(0.70710678F), kRounding), "gelu");
-  EXPECT_EQ(After(RecognizeGelu, gelu(0.7F)), "mul erf add mul mul");
+  EXPECT_EQ(After(RecognizeActivations, gelu(0.70710678F), kRounding), "gelu");
+  EXPECT_EQ(After(RecognizeActivations, gelu(0.7F)), "mul erf add mul mul");
 }
 
 class ChannelScales : public GraphTest {

@@ -18,6 +18,7 @@ struct Renamed {
 constexpr Renamed kRenamed[] = {
     {Fn::kNegate, "negative"},
     {Fn::kRelu, "nn.relu"},
+    {Fn::kSilu, "nn.silu"},
     {Fn::kSoftplus, "nn.softplus"},
     {Fn::kGelu, "nn.gelu"},
     {Fn::kGeluTanh, "nn.gelu_tanh"},

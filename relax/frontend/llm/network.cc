@@ -184,7 +184,7 @@ Value Network::Apply(const Attention& layer, const Value& x) {
 
 Value Network::Activated(const Value& x, const std::string& name) {
   if (!ok()) return x;
-  if (name == "silu" || name == "swish") return graph_.Multiply(x, graph_.Map(Fn::kSigmoid, {x}));
+  if (name == "silu" || name == "swish") return graph_.Map(Fn::kSilu, {x});
   if (name == "gelu_new" || name == "gelu_pytorch_tanh") return graph_.Map(Fn::kGeluTanh, {x});
   if (name == "gelu" || name == "relu") return graph_.Map(name == "gelu" ? Fn::kGelu : Fn::kRelu, {x});
   config_.Fail(absl::UnimplementedError("the activation `" + name + "` is not supported"));

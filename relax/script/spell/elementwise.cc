@@ -40,11 +40,6 @@ Tensor IsInfinite(const Tensor& x) { return Magnitude(x).Map(Fn::kEqual, kInfini
 Tensor IsFinite(const Tensor& x) { return Magnitude(x).Map(Fn::kLess, kInfinity); }
 Tensor LogicalNot(const Tensor& x) { return x.As(kBool).Map(Fn::kNot); }
 
-Tensor Silu(const Tensor& x) {
-  const Tensor wide = x.Widened();
-  return (wide * wide.Map(Fn::kSigmoid)).As(x.dtype());
-}
-
 Tensor Selu(const Tensor& x) {
   const Tensor wide = x.Widened();
   return (ReplaceNegatives(wide, wide.Map(Fn::kExpm1) * 1.6732632423543772) * 1.0507009873554805).As(x.dtype());
@@ -183,7 +178,6 @@ constexpr Spelling kSpellings[] = {
     {"nn.prelu", "data alpha axis?", ReadPRelu},
     {"nn.relu6", "x|data", ReadUnary<Relu6>},
     {"nn.selu", "x|data", ReadUnary<Selu>},
-    {"nn.silu", "x|data", ReadUnary<Silu>},
     {"nn.softplus", "data beta? threshold?", ReadSoftplus},
     {"quantize", "data scale zero_point axis? out_dtype?", ReadQuantize},
     {"rsqrt", "x", ReadUnary<InverseRoot>},

@@ -1,5 +1,5 @@
 # The input is a product itself, whose factor is not the GELU's.
-# passes: recognize-gelu
+# passes: recognize-activations
 # tolerance: 1e-6
 @R.function
 def main(y: R.Tensor((16,), "float32")):

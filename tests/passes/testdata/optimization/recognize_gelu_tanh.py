@@ -1,4 +1,4 @@
-# passes: recognize-gelu
+# passes: recognize-activations
 # tolerance: 1e-6
 @R.function
 def main(x: R.Tensor((16,), "float32")):

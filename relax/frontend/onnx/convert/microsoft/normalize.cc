@@ -112,7 +112,7 @@ Tensor NormalizeGroups(Operation& node, const Tensor& images) {
   Tensor y = x.Reshaped({shape[0], groups, members, shape[2], shape[3]})
                  .Apply(LayerNorm{2, node.Float("epsilon", 1e-5F)}, {parameter(1), parameter(2)})
                  .Reshaped(shape);
-  if (node.Flag("activation")) y = y * y.Map(Fn::kSigmoid);
+  if (node.Flag("activation")) y = y.Map(Fn::kSilu);
   return (channels_last ? y.Transposed({0, 2, 3, 1}) : y).As(node.Input(0).dtype());
 }
 
