@@ -9,6 +9,7 @@ kiln_library(
         "hoist_guards.cc",
         "hoist_indices.cc",
         "indexing.cc",
+        "interleave.cc",
         "lower_blocks.cc",
         "remove_unused.cc",
         "settle_on_cpu.cc",
@@ -74,6 +75,7 @@ kiln_library(
 kiln_test(
     name = "transform_test",
     srcs = [
+        "interleave_test.cc",
         "lower_test.cc",
         "specialize_tails_test.cc",
         "specialize_test.cc",

@@ -36,6 +36,7 @@ constexpr auto kPasses = std::to_array<KernelPass>({
     {"hoist-unrolled-indices", HoistIndices},
     {"vectorize", Vectorize},
     {"expand-math", ExpandMath},
+    {"interleave", Interleave},
     {"remove-unused", RemoveUnused},
 });
 

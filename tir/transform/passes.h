@@ -20,6 +20,7 @@ PrimFunc TrimLoops(const PrimFunc& func);
 PrimFunc HoistIndices(const PrimFunc& func);
 PrimFunc Unroll(const PrimFunc& func);
 PrimFunc Vectorize(const PrimFunc& func);
+PrimFunc Interleave(const PrimFunc& func);
 PrimFunc RemoveUnused(const PrimFunc& func);
 
 inline PrimFunc WithBody(PrimFunc func, Stmt body) {
