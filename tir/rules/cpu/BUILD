@@ -18,6 +18,8 @@ kiln_library(
         "inlining.cc",
         "patterns.h",
         "periods.cc",
+        "prefetch.cc",
+        "prefetch.h",
         "register_tile.cc",
         "register_tile.h",
         "rows.cc",

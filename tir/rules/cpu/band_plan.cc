@@ -139,7 +139,7 @@ class Model {
   }
 
   // The rest of the cache is for what streams through.
-  double Room() const { return static_cast<double>(cpu_.l2_bytes) / 2; }
+  double Room() const { return static_cast<double>(cpu_.l2_bytes) * 3 / 4; }
 
   // What it costs a core to store so many bytes and load them again.
   double HandOver(double bytes) const {

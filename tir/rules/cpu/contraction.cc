@@ -16,6 +16,7 @@
 #include "tir/rules/cpu/band_kernel.h"
 #include "tir/rules/cpu/gemm_plan.h"
 #include "tir/rules/cpu/patterns.h"
+#include "tir/rules/cpu/prefetch.h"
 #include "tir/rules/cpu/register_tile.h"
 
 namespace kiln::tir::cpu {
@@ -26,7 +27,6 @@ constexpr int64_t kMostUnrolledSteps = 4;
 constexpr int64_t kMostUnrolledIntegerSteps = 2;  // LLVM regroups longer sums of integers, which then spill.
 constexpr int64_t kMostUnrolledProducts = 64;
 constexpr int64_t kLeastRowsOfImage = 12;
-constexpr int64_t kLookAheadBytes = 8192;
 
 struct Contraction {
   Dims batch, rows;
@@ -113,83 +113,9 @@ GemmShape ShapeOf(const Stage& stage, const Contraction& contraction, const CpuM
   };
 }
 
-// Weights come from main memory, and only the first tile of a panel would wait for them. So the tiles of each panel
-// share out the work of fetching the next. A lone tile looks a little way ahead instead, if at all.
-absl::Status PrefetchWeights(Schedule& schedule, const Dims& steps, const Buffer& packed, const Expr& panel,
-                             const For& row_tiles, const GemmShape& shape, TileShape tile, const CpuModel& cpu) {
-  const bool is_alone = row_tiles.extent.AsInt() == 1;
-  const int64_t bytes = Product(packed->shape).AsInt().value_or(0) * packed->dtype.bytes();
-  const bool stays_in_cache = bytes <= cpu.l2_bytes * cpu.cores && !shape.shares_panels;
-  if (steps.empty() || (is_alone && stays_in_cache)) return absl::OkStatus();
-  Shape extents;
-  std::vector<Expr> indices;
-  for (const Dim& dim : steps) {
-    extents.push_back(dim.extent);
-    indices.push_back(dim.loop);
-  }
-  const Expr panel_size = Product(extents) * tile.columns();
-  const Expr step = row_tiles.var * Product(extents) + FlatIndex(indices, extents);
-  const Expr per_step = CeilDiv(tile.columns(), row_tiles.extent);
-  const int64_t tiles_per_panel = shape.panel_vectors.value_or(tile.vectors) / tile.vectors;
-  const int64_t look_ahead = kLookAheadBytes / DivideUp(shape.panel_registers, 2);  // Its streams share that.
-  const Expr ahead = is_alone ? Expr(look_ahead / packed->dtype.bytes()) : panel_size * tiles_per_panel;
-  const int64_t line = kLineBytes / packed->dtype.bytes();
-  std::vector<Expr> position(packed.rank(), 0);
-  const int64_t planned = per_step.AsInt().value_or(DivideUp(tile.columns(), DivideUp(shape.m, tile.rows)));
-  for (int64_t offset = 0; offset < planned; offset += line) {
-    position.back() = panel * panel_size + ahead + step * per_step + offset;
-    KILN_RETURN_IF_ERROR(schedule.PrefetchAt(steps.back().loop, packed, position));
-  }
-  return absl::OkStatus();
-}
-
-// A tensor whose rows lie one after the other, and which is too large to be in the cache.
-struct Stream {
-  Buffer buffer;
-  int64_t row_size;
-};
-
-std::vector<Stream> FindStreams(const Schedule& schedule, const Stage& stage, const Contraction& contraction,
-                                const GemmShape& shape, const CpuModel& cpu) {
-  std::vector<Stream> streams;
-  const auto add = [&](const Buffer& buffer, int64_t row_size) {
-    const bool is_large = shape.m * row_size * buffer->dtype.bytes() > cpu.l2_bytes * cpu.cores;
-    if (is_large && std::ranges::count(schedule.func().params, buffer) > 0) streams.push_back({buffer, row_size});
-  };
-  if (shape.batch > 1 || shape.is_band || shape.panel_registers > 1) return streams;
-  if (shape.even_rows == 0 && shape.a_row_stride == shape.k * contraction.row_input.buffer->dtype.bytes())
-    add(contraction.row_input.buffer, shape.k);
-  add(stage.result.buffer, shape.n);
-  const std::optional<Stage> epilogue = ConsumerOf(schedule, stage);
-  if (!epilogue) return streams;
-  const Expr& offset = std::ranges::find(epilogue->inputs, stage.result.buffer, &Operand::buffer)->offset;
-  for (const Operand& operand : Concat({epilogue->inputs, {epilogue->result}})) {
-    if (operand.offset == offset) add(operand.buffer, shape.n);
-  }
-  return streams;
-}
-
-// A tile touches a short piece of many rows, which the processor does not foresee. So while a row of tiles sweeps the
-// panels, it fetches the next one's rows in order.
-absl::Status PrefetchStreams(Schedule& schedule, const Stage& stage, const std::vector<Stream>& streams,
-                             const Var& block, const Var& panel, const GemmShape& shape, TileShape tile) {
-  const Dims reduce = NonUnit(stage.reduce);
-  if (reduce.size() != 1) return absl::OkStatus();
-  const int64_t steps = DivideUp(shape.n, tile.columns()) * shape.k;
-  for (const auto& [buffer, row_size] : streams) {
-    const int64_t per_step = DivideUp(tile.rows * row_size, steps);
-    std::vector<Expr> position(buffer.rank(), 0);
-    for (int64_t offset = 0; offset < per_step; offset += kLineBytes / buffer->dtype.bytes()) {
-      position.back() = (block + 1) * (tile.rows * row_size) + (panel * shape.k + reduce[0].loop) * per_step + offset;
-      KILN_RETURN_IF_ERROR(schedule.PrefetchAt(reduce[0].loop, buffer, position));
-    }
-  }
-  return absl::OkStatus();
-}
-
 // A short step leaves the processor's front end no slack for the loop's own instructions.
-absl::Status UnrollSteps(Schedule& schedule, const Var& loop, int64_t steps, DType sums, TileShape tile,
-                         Decisions& decisions) {
+absl::StatusOr<StepLoops> UnrollSteps(Schedule& schedule, const Var& loop, int64_t steps, DType sums, TileShape tile,
+                                      Decisions& decisions) {
   std::set<int64_t> factors = {2, 3, 4, 8};
   std::erase_if(factors, [&](int64_t factor) { return steps % factor != 0; });
   const int64_t most = sums.is_integer() ? kMostUnrolledIntegerSteps : kMostUnrolledSteps;
@@ -198,9 +124,10 @@ absl::Status UnrollSteps(Schedule& schedule, const Var& loop, int64_t steps, DTy
     if (factor <= most && factor * tile.rows * tile.vectors <= kMostUnrolledProducts) own = factor;
   }
   const int64_t factor = decisions.Choose("unroll", own, factors);
-  if (factor == 1) return absl::OkStatus();
+  if (factor == 1) return StepLoops{loop};
   KILN_ASSIGN_OR_RETURN(const auto parts, schedule.Split(loop, factor));
-  return schedule.Unroll(parts.inner);
+  KILN_RETURN_IF_ERROR(schedule.Unroll(parts.inner));
+  return StepLoops{loop, parts, factor};
 }
 
 }  // namespace
@@ -213,7 +140,7 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   shape.is_band = HasFlag(schedule.func(), kIsBand);
   const GemmPlan plan = PlanGemm(shape, cpu, decisions);
 
-  const std::vector<Stream> streams = FindStreams(schedule, stage, contraction, shape, cpu);
+  const std::vector<Stream> streams = FindStreams(schedule, stage, contraction.row_input, shape, cpu);
 
   std::vector<Var> rows = LoopsOf(contraction.rows);
   if (rows.empty()) {
@@ -274,6 +201,13 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   const std::optional<int64_t> steps = stage.reduce.back().extent.AsInt();
   const bool is_short = steps && steps <= kLongestUnrolledReduction;
   const bool unpacks = shape.panel_registers > 1;
+  StepLoops last{reduce.back()};
+  if (is_short) {
+    KILN_RETURN_IF_ERROR(schedule.Unroll(reduce.back()));
+  } else if (steps && !unpacks) {
+    KILN_ASSIGN_OR_RETURN(
+        last, UnrollSteps(schedule, reduce.back(), *steps, stage.result.buffer->dtype, plan.tile, decisions));
+  }
   if ((!is_short || unpacks) && !weights.empty() && decisions.ChooseWhether("prefetch_weights", true)) {
     KILN_ASSIGN_OR_RETURN(For row_tiles, schedule.GetLoop(row_tile));
     // A block may have few rows, and a partial tile is too short to fetch its share.
@@ -282,16 +216,11 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
     for (const Dim& dim : NonUnit(contraction.batch)) panel = panel * dim.extent + dim.loop;
     panel = panel * schedule.GetLoop(loops.column_tile)->extent + loops.column_tile;
     for (const auto& [packed, moving] : weights)
-      KILN_RETURN_IF_ERROR(PrefetchWeights(schedule, moving, packed, panel, row_tiles, shape, plan.tile, cpu));
+      KILN_RETURN_IF_ERROR(PrefetchWeights(schedule, moving, last, packed, panel, row_tiles, shape, plan.tile, cpu));
   }
   if (plan.tiles_per_block == 1 && !streams.empty() && decisions.ChooseWhether("prefetch_rows", true)) {
     KILN_RETURN_IF_ERROR(
-        PrefetchStreams(schedule, stage, streams, outer[outer.size() - 2], loops.column_tile, shape, plan.tile));
-  }
-  if (steps && (is_short || !unpacks)) {
-    KILN_RETURN_IF_ERROR(
-        is_short ? schedule.Unroll(reduce.back())
-                 : UnrollSteps(schedule, reduce.back(), *steps, stage.result.buffer->dtype, plan.tile, decisions));
+        PrefetchStreams(schedule, stage, last, streams, outer[outer.size() - 2], loops.column_tile, shape, plan.tile));
   }
   // The rows of a batch may be very few, and a task for each tile that a block could have would then be mostly empty.
   const bool panels_suffice =

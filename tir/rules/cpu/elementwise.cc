@@ -18,6 +18,14 @@ constexpr int64_t kLeastVectorExtent = 4;
 constexpr int64_t kVectorsPerChunk = 32;
 constexpr size_t kMostPieces = 64;
 
+// The steps of a math function wait for each other, so several registers take each step in turn. Not so if the stage
+// has functions enough to overlap each other, or so short a run that a partial vector would matter.
+int64_t LanesOfRun(const Stage& stage, int64_t extent, const CpuModel& cpu) {
+  const int64_t lanes = stage.Lanes(cpu), functions = stage.CostPerIteration() / kCostOfMathFunction;
+  if (functions == 0 || functions > 2 || extent < 8 * lanes) return lanes;
+  return std::min((extent >= 32 * lanes ? 4 : 2) * lanes, kMostLanes);
+}
+
 // The axis along which a transposing copy reads contiguously, if it is not the one along which it writes.
 std::optional<Dim> TransposedAxis(const Stage& stage, const Dim& last) {
   if (!stage.value.Is<Load>() || stage.inputs.size() != 1) return std::nullopt;
@@ -90,7 +98,7 @@ absl::StatusOr<std::vector<Var>> VectorizeElementwise(Schedule& schedule, const 
     KILN_RETURN_IF_ERROR(schedule.Unroll(run));
     return outer;
   }
-  int64_t lanes = stage.Lanes(cpu);
+  int64_t lanes = LanesOfRun(stage, extent, cpu);
   if (is_static) lanes = std::min(lanes, EnoughLanes(extent));
   KILN_ASSIGN_OR_RETURN(const auto vectors, schedule.Split(run, lanes));
   KILN_RETURN_IF_ERROR(schedule.Vectorize(vectors.inner));

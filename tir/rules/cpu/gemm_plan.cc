@@ -22,10 +22,12 @@ constexpr int64_t kRowsPerUnknownBlock = 144;
 constexpr int64_t kLeastRowsPerTeam = 24;
 
 // Times are in the slots of one multiply-add.
-constexpr double kLatency = 8;         // Four cycles on two ports.
-constexpr double kLoadFromL2 = 3;      // Per vector.
-constexpr double kLoadBeyondL2 = 6;    // Per vector.
-constexpr double kLoadOverhead = 0.2;  // Of a load that overlaps the arithmetic.
+constexpr double kLatency = 8;       // Four cycles on two ports.
+constexpr double kLoadFromL2 = 3;    // Per vector.
+constexpr double kLoadBeyondL2 = 6;  // Per vector.
+constexpr double kIssueOfLoad =
+    0.67;  // A virtual CPU often shares its core, and then issues three instructions a cycle.
+constexpr double kMissOverhead = 0.2;  // The part of a line's slower load that the arithmetic does not hide.
 constexpr double kLoopOverhead = 0.5;
 constexpr double kTileOverhead = 30;
 constexpr double kRowPointer = 8;  // To divide a row's number into its coordinates.
@@ -39,7 +41,8 @@ double StepTime(const GemmShape& shape, const CpuModel& cpu, int64_t row_count, 
   const bool exceeds_l2 = panel_bytes > cpu.l2_bytes * 5 / 8;
   const double panel_load = exceeds_l2 ? kLoadBeyondL2 : panel_bytes > cpu.l1_bytes / 2 ? kLoadFromL2 : 1;
   const double busiest = std::max({rows * vectors, rows + vectors, vectors * panel_load, kLatency});
-  return busiest + kLoadOverhead * (rows + vectors * panel_load) + kLoopOverhead;
+  const double lines = vectors * static_cast<double>(shape.lanes * shape.element_bytes) / kLineBytes;
+  return busiest + kIssueOfLoad * (rows + vectors) + kMissOverhead * lines * (panel_load - 1) + kLoopOverhead;
 }
 
 // Rows whose stride is a multiple of a large power of two share few sets of L1, and evict each other.

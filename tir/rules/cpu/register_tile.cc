@@ -13,6 +13,9 @@ namespace {
 // Operations in a whole unrolled epilogue. Beyond this it spills, and is slow to compile.
 constexpr int64_t kLongestUnrolledEpilogue = 200;
 
+// After so few steps a long epilogue takes most of the time, and repays code in which all its formulas interleave.
+constexpr int64_t kDeepestShallowReduction = 64;
+
 absl::StatusOr<Buffer> PackAsRead(Schedule& schedule, const Stage& stage, const Operand& input) {
   KILN_ASSIGN_OR_RETURN(const std::vector<For> loops, schedule.LoopsOf(stage.name));
   KILN_ASSIGN_OR_RETURN(const auto packing, schedule.ReadAt(stage.name, input.element, loops[0].var, Scope::kConstant));
@@ -83,8 +86,8 @@ absl::Status AccumulateInRegisters(Schedule& schedule, const Stage& stage, const
   // A loop over the rows of a long epilogue indexes the tile, which would keep it out of registers: accumulate in a
   // second one.
   std::optional<Schedule::Stage> spill;
-  if (has_epilogue && shape.rows > 1 &&
-      epilogue->CostPerIteration() * shape.rows * shape.vectors > kLongestUnrolledEpilogue) {
+  const int64_t longest = kLongestUnrolledEpilogue * (Estimate(stage.reduce) <= kDeepestShallowReduction ? 2 : 1);
+  if (has_epilogue && shape.rows > 1 && epilogue->CostPerIteration() * shape.rows * shape.vectors > longest) {
     KILN_ASSIGN_OR_RETURN(spill, schedule.WriteAt(stage.name, reduction, Scope::kLocal));
   }
   // Without the proof, the last tile is masked instead.

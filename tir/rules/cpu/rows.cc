@@ -34,7 +34,7 @@ int64_t PartialLanes(const Stage& stage, const Dims& run, const CpuModel& cpu, D
   const int64_t extent = Estimate(run);
   if (extent < lanes) return EnoughLanes(extent);
   const int64_t registers = extent >= 16 * lanes ? 4 : extent >= 8 * lanes ? 2 : 1;
-  return std::min<int64_t>(decisions.Choose("registers", registers, {1, 2, 4, 8}) * lanes, 64);
+  return std::min(decisions.Choose("registers", registers, {1, 2, 4, 8}) * lanes, kMostLanes);
 }
 
 absl::Status VectorizeReduction(Schedule& schedule, const Stage& stage, const CpuModel& cpu, Decisions& decisions) {

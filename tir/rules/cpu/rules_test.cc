@@ -163,6 +163,13 @@ TEST(CpuRules, DensePrefetchesOnlyRowsThatAreTooManyForTheCache) {
   EXPECT_EQ(prefetches(100'000), prefetches(1000) + 2) << "one for the input and one for the result";
 }
 
+TEST(CpuRules, UnrolledStepsPrefetchTheirLineOnce) {
+  int prefetches = 0;
+  Walk(Lower(ScheduleForCpu(Dense(144, 768, 768), Cpu(32, 16, 512 << 10))).body,
+       [&](const Stmt& stmt) { prefetches += stmt.Is<Prefetch>(); });
+  EXPECT_EQ(prefetches, 1);
+}
+
 TEST(CpuRules, Convolution) {
   ExpectSameResults(Convolution(5, 3, 19, 1));
   ExpectSameResults(Convolution(7, 5, 8, 2));
@@ -298,6 +305,19 @@ TEST(CpuRules, Elementwise) {
   ExpectSameResults(MultiplyAdd(1, 101));
   const Var n("n");
   ExpectSameResults(MultiplyAdd(n, n), {{0}, {1}, {21}});
+}
+
+TEST(CpuRules, AMathFunctionTakesSeveralRegistersAtATime) {
+  const auto exp_of = [](const Expr& size) {
+    const Buffer x("x", kFloat32, {size});
+    te::Builder te;
+    const Buffer y = te.Compute("y", {size}, [&](const Indices& i) { return MakeCall(Intrinsic::kExp, {x[i]}); });
+    return te.Finish("exp", {x}, {y});
+  };
+  for (const Target& target : Targets())
+    EXPECT_THAT(Lower(ScheduleForCpu(exp_of(1031), target)), ComputesSameAs(Lower(exp_of(1031))));
+  EXPECT_THAT(Print(ScheduleForCpu(exp_of(1031), Avx512())), testing::HasSubstr("T.vectorized(64)"));
+  EXPECT_THAT(Print(ScheduleForCpu(exp_of(100), Avx512())), testing::HasSubstr("T.vectorized(16)"));
 }
 
 TEST(CpuRules, Transpose) {

@@ -8,13 +8,13 @@
 #include "ir/expr/build.h"
 #include "ir/node/status.h"
 #include "tir/ir/visit.h"
+#include "tir/rules/cpu/band_kernel.h"
 
 namespace kiln::tir::cpu {
 namespace {
 
 constexpr int64_t kTypicalExtent = 64;
 constexpr int64_t kLargestEstimate = int64_t{1} << 29;  // Keeps products of a few estimates from overflowing.
-constexpr int64_t kCostOfMathFunction = 16;
 
 // A fork and join takes about as long as 1,000 vector operations, and moves the data between caches.
 constexpr double kLeastParallelWork = 6000;
@@ -156,6 +156,8 @@ bool IsWorthThreads(double vector_operations) { return vector_operations >= kLea
 
 absl::Status SpreadOverCores(Schedule& schedule, const std::vector<Var>& loops, double vector_operations,
                              Decisions& decisions) {
+  // A band has one core. Fusing its loops would only keep their indices from being hoisted.
+  if (HasFlag(schedule.func(), kIsBand)) return absl::OkStatus();
   if (loops.empty() || !IsWorthThreads(vector_operations * kDoubtAboutWork)) return absl::OkStatus();
   const bool is_certain = IsWorthThreads(vector_operations / kDoubtAboutWork);
   if (!is_certain && !decisions.ChooseWhether("parallel", IsWorthThreads(vector_operations))) return absl::OkStatus();

@@ -19,7 +19,9 @@
 namespace kiln::tir::cpu {
 
 inline constexpr int64_t kLineBytes = 64;
-inline constexpr int64_t kTasksPerCore = 8;  // Enough that unequal shares hardly matter.
+inline constexpr int64_t kMostLanes = 64;
+inline constexpr int64_t kCostOfMathFunction = 16;  // In operations.
+inline constexpr int64_t kTasksPerCore = 8;         // Enough that unequal shares hardly matter.
 
 // An axis of a block that one loop runs over.
 struct Dim {
