@@ -14,6 +14,7 @@
 #include "gtest/gtest.h"
 #include "ir/expr/build.h"
 #include "tir/interpret/testing.h"
+#include "tir/ir/visit.h"
 
 namespace kiln::codegen {
 namespace {
@@ -28,6 +29,7 @@ struct Tile {
   int lanes;
   bool pads_rows = false;        // As a convolution does.
   bool loops_over_tile = false;  // As a long epilogue does.
+  int unrolled_steps = 1;
 };
 
 // c = max(a @ b, 0) for `tiles` tiles of rows, with a symbolic depth so that each row of `a` needs a pointer.
@@ -59,7 +61,12 @@ tir::PrimFunc Gemm(const Tile& tile) {
     }
   }
   if (const Var v("v"); tile.loops_over_tile) end = {tir::For{v, tile.rows * tile.vectors, finish(v * tile.lanes)}};
-  const tir::Stmt body = tir::MakeSeq({tir::MakeSeq(start), tir::For{k, depth, tir::MakeSeq(step)}, tir::MakeSeq(end)});
+  std::vector<tir::Stmt> steps;
+  steps.reserve(tile.unrolled_steps);
+  for (int u = 0; u < tile.unrolled_steps; ++u)
+    steps.push_back(Substitute(tir::MakeSeq(step), {{k, k * tile.unrolled_steps + u}}));
+  const tir::For reduction{k, FloorDiv(depth, tile.unrolled_steps), tir::MakeSeq(steps)};
+  const tir::Stmt body = tir::MakeSeq({tir::MakeSeq(start), reduction, tir::MakeSeq(end)});
   return {"gemm", {a, b, c}, {tiles, depth}, tir::For{i, tiles, body, tir::LoopKind::kParallel}};
 }
 
@@ -69,16 +76,20 @@ int CountLines(std::string_view text, std::string_view word) {
       absl::c_count_if(lines, [&](std::string_view line) { return absl::StrContains(line, word); }));
 }
 
+std::string LoopOfProducts(const Tile& tile, const Target& target, std::string_view fma) {
+  const std::string assembly = Compile({Gemm(tile)}, target, {.keep_assembly = true}).assembly;
+  const std::vector<std::string> blocks = absl::StrSplit(assembly, "\n.LBB");
+  const std::string& loop =
+      *std::ranges::max_element(blocks, {}, [&](const std::string& block) { return CountLines(block, fma); });
+  return loop.substr(0, loop.find("%bb."));
+}
+
 void ExpectTightLoop(const Target& target, int rows, int vectors) {
   const std::string_view fma = target.triple.starts_with("x86") ? "vfmadd" : "fmla";
   const int lanes = target.model.vector_bytes / 4;
   for (const Tile& tile :
        {Tile{rows, vectors, lanes}, Tile{rows, vectors, lanes, true}, Tile{rows, vectors, lanes, false, true}}) {
-    const std::string assembly = Compile({Gemm(tile)}, target, {.keep_assembly = true}).assembly;
-    const std::vector<std::string> blocks = absl::StrSplit(assembly, "\n.LBB");
-    std::string loop =
-        *std::ranges::max_element(blocks, {}, [&](const std::string& block) { return CountLines(block, fma); });
-    loop = loop.substr(0, loop.find("%bb."));
+    const std::string loop = LoopOfProducts(tile, target, fma);
     SCOPED_TRACE(target.ToString() + "\n" + loop);
     EXPECT_THAT(loop, HasSubstr("Inner Loop Header"));
     EXPECT_EQ(CountLines(loop, fma), rows * vectors);
@@ -95,6 +106,15 @@ TEST(Compile, KeepsAGemmTileInRegisters) {
   ExpectTightLoop(TestTargets()[2], 8, 3);
   ExpectTightLoop(*ResolveTarget("llvm -mtriple=x86_64-linux-gnu -mcpu=znver4"), 6, 4);
   ExpectTightLoop(TestTargets()[3], 6, 4);
+}
+
+TEST(Compile, KeepsUnrolledStepsApart) {
+  const Target target = *ResolveTarget("llvm -mtriple=x86_64-linux-gnu -mcpu=skylake-avx512");
+  const std::string loop =
+      LoopOfProducts({.rows = 9, .vectors = 3, .lanes = 16, .unrolled_steps = 2}, target, "vfmadd");
+  EXPECT_EQ(CountLines(loop, "vfmadd"), 54);
+  EXPECT_EQ(CountLines(loop, "#APP"), 1);
+  EXPECT_THAT(loop, Not(ContainsRegex("64-byte.*(Spill|Reload)")));
 }
 
 TEST(Compile, ATiledGemmIsRight) {

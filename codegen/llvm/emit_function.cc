@@ -19,12 +19,22 @@
 #include "codegen/llvm/memory_access.h"
 #include "ffi/abi.h"
 #include "ir/expr/build.h"
+#include "ir/expr/visit.h"
 #include "tir/ir/visit.h"
 
 namespace kiln::codegen {
 namespace {
 
 using llvm::Value;
+
+// tile[vector] += broadcast(a[i]) * ...
+const tir::Store* AsProductOfTile(const tir::Stmt& stmt) {
+  const auto* store = stmt.As<tir::Store>();
+  if (store == nullptr || store->buffer->scope != Scope::kLocal) return nullptr;
+  const auto is_sum = [&](const Expr& part) { return part.Is<Load>() && part.As<Load>()->buffer == store->buffer; };
+  const auto is_factor = [](const Expr& part) { return part.Is<Broadcast>() && ReadsData(part); };
+  return Contains(store->value, is_sum) && Contains(store->value, is_factor) ? store : nullptr;
+}
 
 // The prefix keeps a kernel named `free` from standing in for libc's, which the shim calls.
 llvm::Function* DeclareKernel(llvm::Module& module, const std::string& name, std::vector<llvm::Type*> params) {
@@ -145,7 +155,18 @@ class StmtEmitter {
   }
 
   void EmitNode(const tir::Seq& node) {
-    for (const tir::Stmt& stmt : node.stmts) stmt.Is<tir::Seq>() ? Emit(stmt) : EmitInScope(stmt);
+    const tir::Store* start_of_step = nullptr;
+    for (const tir::Stmt& stmt : node.stmts) {
+      // The back end would start the next step of an unrolled reduction early, and spill from a tile that just fits.
+      if (const tir::Store* product = AsProductOfTile(stmt)) {
+        if (start_of_step == nullptr || start_of_step->buffer != product->buffer) {
+          start_of_step = product;
+        } else if (start_of_step->indices == product->indices) {
+          b_.KeepOrder();
+        }
+      }
+      stmt.Is<tir::Seq>() ? Emit(stmt) : EmitInScope(stmt);
+    }
   }
 
   void EmitNode(const tir::Store& node) {

@@ -5,6 +5,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/log/check.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/MDBuilder.h"
 
 namespace kiln::codegen {
@@ -74,6 +75,15 @@ llvm::Value* FunctionBuilder::ReadOnlyCopy(llvm::Constant* value) {
     copy = global;
   }
   return copy;
+}
+
+void FunctionBuilder::KeepOrder() {
+  llvm::CallInst* call =
+      CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(getVoidTy(), false), "", "", /*hasSideEffects=*/true));
+  // To the optimiser it touches none of the program's memory.
+  call->setOnlyAccessesInaccessibleMemory();
+  call->setDoesNotThrow();
+  call->addFnAttr(llvm::Attribute::WillReturn);
 }
 
 llvm::Value* FunctionBuilder::LoadMember(llvm::Type* type, llvm::Value* record, size_t offset) {

@@ -64,6 +64,9 @@ class FunctionBuilder : public llvm::IRBuilder<> {
   // Calls a member of KilnContext that returns memory, and fails if there is none.
   llvm::Value* RequestMemory(size_t offset, std::vector<llvm::Value*> args);
 
+  // The back end moves no load or store across this point. It takes no instruction.
+  void KeepOrder();
+
   void ReturnSuccess() { CreateRet(getInt32(0)); }
 
  private:

@@ -17,6 +17,7 @@ constexpr int64_t kMostRows = 14;
 constexpr int64_t kMostRowPointers = 8;   // General registers left for rows that are not evenly spaced.
 constexpr int64_t kMostSymbolicRows = 6;  // Each possible remainder is a copy of the tile's code.
 constexpr int64_t kRegistersToUnpack = 4;
+constexpr int64_t kRegistersForEpilogue = 2;
 constexpr int64_t kLeastRowsPerBlock = 96;
 constexpr int64_t kRowsPerUnknownBlock = 144;
 constexpr int64_t kLeastRowsPerTeam = 24;
@@ -25,8 +26,8 @@ constexpr int64_t kLeastRowsPerTeam = 24;
 constexpr double kLatency = 8;       // Four cycles on two ports.
 constexpr double kLoadFromL2 = 3;    // Per vector.
 constexpr double kLoadBeyondL2 = 6;  // Per vector.
-constexpr double kIssueOfLoad =
-    0.67;  // A virtual CPU often shares its core, and then issues three instructions a cycle.
+// A virtual CPU often shares its core, and then issues three instructions in the time of two slots.
+constexpr double kIssueOfLoad = 0.67;
 constexpr double kMissOverhead = 0.2;  // The part of a line's slower load that the arithmetic does not hide.
 constexpr double kLoopOverhead = 0.5;
 constexpr double kTileOverhead = 30;
@@ -104,7 +105,8 @@ bool Allows(const GemmShape& shape, int64_t rows) {
 int64_t MostRows(const GemmShape& shape, const CpuModel& cpu, int64_t vectors) {
   // Beside the accumulators: the registers of b and one for a, and perhaps one for the product.
   const int64_t spare = cpu.vector_registers - vectors * shape.panel_registers - (shape.adds_apart ? 2 : 1);
-  if (shape.panel_registers == 1) return spare / vectors;
+  // A tile that fills 32 registers gains next to nothing, and its epilogue can make LLVM spill it in every step.
+  if (shape.panel_registers == 1) return (spare - (cpu.vector_registers > 16 ? kRegistersForEpilogue : 0)) / vectors;
   // A step that unpacks is so long that its accumulators may as well be in memory.
   return spare >= kRegistersToUnpack ? kMostSymbolicRows : 0;
 }
