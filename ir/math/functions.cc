@@ -161,7 +161,7 @@ Expr Gelu(const Expr& value) {
   });
 }
 
-// (1 + tanh(u)) / 2 is sigmoid(2 u), which takes fewer steps and does not cancel.
+// (1 + tanh(u)) / 2 is 1 / (1 + exp(-2 u)), which takes fewer steps and does not cancel.
 Expr GeluTanh(const Expr& value) {
   constexpr double kLinear = -2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   constexpr double kCubic = kLinear * 0.044715;

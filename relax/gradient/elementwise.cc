@@ -19,6 +19,12 @@ Term SlopeOfGelu(const Term& x) {
   return (scaled.Apply(Fn::kErf) + 1) * 0.5 + scaled * Gaussian(scaled) * inv_sqrtpi;
 }
 
+// In terms of the result it would be shorter, but would cancel for a large x.
+Term SlopeOfSilu(const Term& x) {
+  const Term gate = x.Apply(Fn::kSigmoid);
+  return gate * (x * (1 - gate) + 1);
+}
+
 Term SlopeOfTanhGelu(const Term& x) {
   constexpr double kScale = sqrt2 * inv_sqrtpi, kCubic = 0.044715;
   const Term tanh = (x * (x * x * kCubic + 1) * kScale).Apply(Fn::kTanh);
@@ -54,7 +60,7 @@ std::optional<Term> SlopeOfUnary(Fn fn, const Term& x, const Term& y) {
     case Fn::kAcosh: return InverseRoot(x * x + -1);
     case Fn::kAtanh: return Inverse(1 - x * x);
     case Fn::kSigmoid: return y * (1 - y);
-    case Fn::kSilu: return x.Apply(Fn::kSigmoid) * (1 - y) + y;
+    case Fn::kSilu: return SlopeOfSilu(x);
     case Fn::kSoftplus: return x.Apply(Fn::kSigmoid);
     case Fn::kGelu: return SlopeOfGelu(x);
     case Fn::kGeluTanh: return SlopeOfTanhGelu(x);

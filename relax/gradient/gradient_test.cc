@@ -97,6 +97,12 @@ TEST(Gradient, Elementwise) {
     ExpectRight(Elementwise{fn}, {{5}}, -0.4);
 }
 
+TEST(Gradient, SiluOfAHugeNumberHasSlopeOne) {
+  const Function silu = Applying(Elementwise{Fn::kSilu}, {{}}, false);
+  const Array x = Array::Of<double>(kFloat64, {}, {1e17});
+  EXPECT_EQ(Interpret(*Differentiate(silu, FloatParameters(silu), 0), {x})->at(1).FloatAt(0), 1);
+}
+
 TEST(Gradient, AnExtentThatOnlyARunShowsToBeStretched) {
   Builder builder;
   const Value x = builder.AddParam("x", TensorType{kFloat64, {2, builder.AddSymbol("n")}});

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -27,6 +29,16 @@ Function ApplyInexactRules(const Function& function, const Rules& rules) {
   return RewriteValues(function, [&](Rewriter& rewriter, const Binding& binding) {
     return before_steps.contains(binding.outputs[0]) ? std::nullopt : TryRules(rules, rewriter, binding);
   });
+}
+
+void AttributeToAll(Builder& builder, const Match& match) {
+  std::vector<std::string> sources;
+  for (const Binding* binding : std::views::reverse(match.bindings())) {
+    for (const std::string& source : binding->sources) {
+      if (std::ranges::count(sources, source) == 0) sources.push_back(source);
+    }
+  }
+  builder.SetSources(std::move(sources));
 }
 
 Value EmitReshape(Builder& builder, const Value& value, const Shape& shape) {

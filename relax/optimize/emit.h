@@ -20,6 +20,9 @@ Function RewriteValues(const Function& function,
 // ApplyRules, for rules that change rounding. They are not offered a binding whose last bit may decide a step.
 Function ApplyInexactRules(const Function& function, const Rules& rules);
 
+// Attributes what is emitted next to all the nodes of the model that `match` spans.
+void AttributeToAll(Builder& builder, const Match& match);
+
 // Each merges with one of its kind that computes `value`, and emits nothing if nothing is left to do.
 Value EmitReshape(Builder& builder, const Value& value, const Shape& shape);
 Value EmitTranspose(Builder& builder, const Value& value, const std::vector<int>& axes);

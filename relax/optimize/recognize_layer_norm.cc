@@ -32,6 +32,7 @@ Rule Normalization() {
           [=](Builder& builder, const Match& match) -> std::optional<Value> {
             const int axis = std::ranges::min(match.Get<Reduce>(mean).axes);
             if (axis != std::ranges::min(match.Get<Reduce>(variance).axes)) return std::nullopt;
+            AttributeToAll(builder, match);
             return builder.Apply(LayerNorm{axis, match.Scalar(epsilon)}, {match[x]});
           }};
 }
@@ -45,6 +46,7 @@ Rule NextParameter() {
           [=](Builder& builder, const Match& match) {
             Binding norm = match.BindingOf(match.Has(plain) ? plain : scaled);
             norm.inputs.push_back(match[parameter]);
+            AttributeToAll(builder, match);
             return builder.Apply(norm.op, norm.inputs);
           }};
 }

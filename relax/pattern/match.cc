@@ -47,6 +47,12 @@ class Matcher {
     Patterns factors;
     double coefficient;  // Divided by the scalars so far.
     size_t multiplications;
+    double tolerance = kFloatPrecision;
+
+    void Take(const Value& scalar, double factor) {
+      coefficient /= factor;
+      if (scalar.dtype().bits == 16) tolerance += scalar.dtype() == kFloat16 ? 0x1p-11 : 0x1p-8;
+    }
   };
 
   static constexpr size_t kMostScalarsInProduct = 3;
@@ -106,13 +112,13 @@ class Matcher {
   // Each value is a scalar, one of the factors, or a product in turn.
   bool TryFactors(Factoring left, Rest rest) {
     if (left.values.empty()) {
-      return left.factors.empty() && std::abs(left.coefficient - 1) <= kFloatPrecision && rest();
+      return left.factors.empty() && std::abs(left.coefficient - 1) <= left.tolerance && rest();
     }
     const Value value = left.values.back();
     left.values.pop_back();
     if (const std::optional<double> scalar = ScalarOf(match_.graph(), value)) {
       Factoring scaled = left;
-      scaled.coefficient /= *scalar;
+      scaled.Take(value, *scalar);
       if (TryFactors(std::move(scaled), rest)) return true;
     }
     for (int i = 0; i < std::ssize(left.factors); ++i) {
@@ -124,9 +130,17 @@ class Matcher {
       if (Try(left.factors[i], value, try_others)) return true;
     }
     const Binding* producer = match_.Producer(value);
-    if (producer == nullptr || !Applies(*producer, Fn::kMul) || left.multiplications == 0) return false;
+    if (producer == nullptr || left.multiplications == 0) return false;
     --left.multiplications;
-    left.values.insert(left.values.end(), producer->inputs.begin(), producer->inputs.end());
+    const bool divides = Applies(*producer, Fn::kDiv) && value.dtype().is_float();
+    if (const std::optional<double> divisor = divides ? ScalarOf(match_.graph(), producer->inputs[1]) : std::nullopt) {
+      left.Take(producer->inputs[1], 1 / *divisor);
+      left.values.push_back(producer->inputs[0]);
+    } else if (Applies(*producer, Fn::kMul)) {
+      left.values.insert(left.values.end(), producer->inputs.begin(), producer->inputs.end());
+    } else {
+      return false;
+    }
     return With(match_.bindings_, producer, [&] { return TryFactors(left, rest); });
   }
 

@@ -3,7 +3,7 @@
 // Patterns describe a piece of graph by what computes its result:
 //
 //   const Pattern x = Any();
-//   const Pattern swish = x * Of(Fn::kSigmoid, {x});
+//   const Pattern silu = x * Of(Fn::kSigmoid, {x});
 //
 // Every pattern is also a capture, named by the variable that holds it: `match[x]` is the value that it matched.
 // Where one pattern occurs twice, it matches the same value both times.
@@ -75,8 +75,8 @@ Pattern operator-(const Pattern& a, const Pattern& b);
 Pattern operator*(const Pattern& a, const Pattern& b);
 Pattern operator/(const Pattern& a, const Pattern& b);
 
-// Multiplications, in any order and grouping, of the factors and of scalars whose product is `coefficient` to a
-// float's precision.
+// Multiplications, in any order and grouping, of the factors and of scalars whose product is `coefficient` to
+// their precision. It may also divide by a scalar.
 Pattern ProductOf(double coefficient, Patterns factors);
 
 // Tries `a` first.

@@ -13,10 +13,14 @@ from tests.onnx.harness import KILN, TARGETS, Compiled, RefusedError, floats, ki
 ON_TARGETS = pytest.mark.parametrize("target", TARGETS)
 
 
-def kernels_of(model: Compiled) -> list[str]:
+def calls_of(model: Compiled) -> list[dict]:
     command = [KILN, "run", model.folder / "model.so", "--inputs", model.folder / "in.npz", "--profile", "--json"]
     report = json.loads(subprocess.run([*command, "--repeat", "1"], capture_output=True, check=True).stdout)
-    return [call["kernel"] for call in report["calls"]]
+    return report["calls"]
+
+
+def kernels_of(model: Compiled) -> list[str]:
+    return [call["kernel"] for call in calls_of(model)]
 
 
 def uses_winograd(model: Compiled) -> bool:
@@ -176,6 +180,22 @@ def test_inverted_residual(tmp_path, target, kernel, stride):
     model = inverted_residual(tmp_path, ("n", 12, "h", "w"), kernel, stride, target)
     for n, h, w in [(1, 1, 1), (2, 9, 50), (1, 130, 17)]:
         model.check(x=floats(n, 12, h, w))
+
+
+def test_a_gelu_spelt_out_in_float16_is_one_step_that_names_all_its_nodes(tmp_path):
+    graph = """g (float16[3] x) => (float16[3] y) {
+        [scale] scaled = Div(x, root)
+        [erf] curve = Erf(scaled)
+        [shift] gate = Add(curve, one)
+        [gate] twice = Mul(x, gate)
+        [halve] y = Mul(twice, half)
+    }"""
+    scalars = {"root": 2**0.5, "one": 1, "half": 0.5}
+    model = Compiled(tmp_path, graph, {name: np.array(value, np.float16) for name, value in scalars.items()})
+    (y,) = model.run(x=np.array([-3, 1, 40000], np.float16))
+    np.testing.assert_allclose(y, [-0.00404969, 0.841345, 40000], rtol=1e-3)  # By math.erf.
+    (call,) = calls_of(model)
+    assert (call["kernel"], call["nodes"]) == ("gelu", ["scale", "erf", "shift", "gate", "halve"])
 
 
 def test_results_do_not_depend_on_the_threads(tmp_path):
