@@ -5,6 +5,8 @@
 //   B[8:16] = f(g(A[8:16]))    =>     t = g(A[8:16])
 //                                     B[0:8] = f(s)
 //                                     B[8:16] = f(t)
+//
+// Stores keep their order, and a load only overtakes stores to other buffers, which never overlap its own.
 
 #include <algorithm>
 #include <cstddef>
@@ -43,8 +45,7 @@ bool MayFail(const Stmt& stmt) {
 
 bool IsLongFormula(const Stmt& stmt) {
   const auto* store = stmt.As<Store>();
-  return store != nullptr && store->value.dtype().is_float() && CountSteps(store->value) >= kLeastSteps &&
-         !MayFail(stmt);
+  return store != nullptr && CountSteps(store->value) >= kLeastSteps && !MayFail(stmt);
 }
 
 // A store, with a variable for each step on the way to its value.
@@ -60,7 +61,9 @@ class Steps {
     if (const auto* let = expr.As<Let>()) {
       const Expr value = Name(let->value);
       values_[let->var] = value.Is<Variable>() ? value : Define(value);
-      return Name(let->body);
+      Expr body = Name(let->body);
+      values_.erase(let->var);
+      return body;
     }
     if (!IsStep(expr)) return Substitute(expr, values_);
     return Define(MapChildren(expr, [&](const Expr& operand) { return Name(operand); }));

@@ -58,6 +58,26 @@ TEST_F(InterleaveTest, ReadsNoResultBeforeItIsStored) {
   EXPECT_TRUE(IsLeftAlone({first, Store{b_, {5}, a_[{0}]}, StoreRow(1, a_[{Row(1)}])}));
 }
 
+TEST_F(InterleaveTest, CountsAMaskAsARead) {
+  const Stmt first = StoreRow(0, a_[{Row(0)}]);
+  const auto masked_by = [&](const Buffer& buffer) {
+    return Store{b_, {Row(0)}, LongFormula(a_[{Row(1)}]), buffer[{Row(0)}] < 0};
+  };
+  EXPECT_EQ(GroupsOf({first, masked_by(a_)}), std::vector{2});
+  EXPECT_TRUE(IsLeftAlone({first, masked_by(b_)}));
+}
+
+TEST_F(InterleaveTest, MovesNoCheckAheadOfAStore) {
+  EXPECT_TRUE(IsLeftAlone({StoreRow(0, a_[{Row(0)}]), StoreRow(1, a_[{Row(MakeChecked(n_ > 8, 1, "too short"))}])}));
+}
+
+TEST_F(InterleaveTest, ALetVariableMayRecur) {
+  const Var t("t", kFloat32.WithLanes(4));
+  const Expr again = MakeIfThenElse(n_ > 8, MakeLet(t, a_[{Row(3)}], t * t), a_[{Row(4)}]);
+  const Expr once = MakeLet(t, a_[{Row(2)}], t + t);
+  EXPECT_EQ(GroupsOf({StoreRow(0, once + again), StoreRow(1, again + once)}), std::vector{2});
+}
+
 TEST_F(InterleaveTest, KeepsALoadBehindItsGuard) {
   const Expr padded = MakeIfThenElse(n_ > 64, a_[{Row(16)}] * 2, a_[{Row(1)}]);
   EXPECT_FALSE(IsLeftAlone({StoreRow(0, a_[{Row(0)}]), StoreRow(1, padded)}));

@@ -36,7 +36,7 @@ constexpr auto kPasses = std::to_array<KernelPass>({
     {"hoist-unrolled-indices", HoistIndices},
     {"vectorize", Vectorize},
     {"expand-math", ExpandMath},
-    {"interleave", Interleave},
+    {.name = "interleave", .run = Interleave, .is_optional = true},
     {"remove-unused", RemoveUnused},
 });
 

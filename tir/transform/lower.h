@@ -18,6 +18,8 @@ struct KernelPass {
   // What it does away with, and the passes after it cannot take.
   std::string_view removes = {};
   bool (*is_removed)(const Stmt&) = nullptr;
+
+  bool is_optional = false;
 };
 
 // In the order in which they run.

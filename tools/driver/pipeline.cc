@@ -121,7 +121,8 @@ std::vector<Pass> CpuKernelPasses() {
     const auto is_ready = [&pass](const Module& module) {
       return CheckKernels(module, std::bind_front(tir::CheckReadyFor, pass.name));
     };
-    passes.push_back(Needing(is_ready, Required(relax::KernelPass(std::string(pass.name), pass.run))));
+    const Pass step = relax::KernelPass(std::string(pass.name), pass.run);
+    passes.push_back(Needing(is_ready, pass.is_optional ? step : Required(step)));
   }
   return passes;
 }

@@ -50,6 +50,7 @@ kiln_test(
     srcs = ["rules_test.cc"],
     deps = [
         ":cpu",
+        "//arith",
         "//ir/expr",
         "//tir/interpret:testing",
         "//tir/ir",

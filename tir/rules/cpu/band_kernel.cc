@@ -86,12 +86,12 @@ PrimFunc Outline(const PrimFunc& kernel, const Bands& bands, Edges& edges) {
 
 bool IsConstant(const Buffer& buffer) { return buffer->scope == Scope::kConstant; }
 
-// Makes a band serial, and its memory a worker's, with room for the longest band. A buffer whose inner extents vary is
+// Makes a band's memory a worker's, with room for the longest band. A buffer whose inner extents vary is
 // flattened, so that it stays as dense as its schedule took it to be.
 Stmt ForOneWorker(const Stmt& body, const Edges& edges) {
   BufferMap scratch;
   const std::vector<Stmt> roots = Statements(body);
-  const Stmt serial = Rewrite(body, [&](const Stmt& stmt) -> Stmt {
+  Walk(body, [&](const Stmt& stmt) {
     if (const auto* allocate = stmt.As<Allocate>(); allocate != nullptr && !IsConstant(allocate->buffer)) {
       const Buffer& buffer = allocate->buffer;
       Shape shape;
@@ -101,10 +101,8 @@ Stmt ForOneWorker(const Stmt& body, const Edges& edges) {
       scratch[buffer] = {buffer->name, buffer->dtype, shape,
                          buffer->scope == Scope::kGlobal ? Scope::kWorker : buffer->scope};
     }
-    const auto* loop = stmt.As<For>();
-    return loop != nullptr && loop->kind == LoopKind::kParallel ? For{loop->var, loop->extent, loop->body} : stmt;
   });
-  return Relayout(serial, scratch, [&](const Buffer& buffer, std::vector<Expr> indices) {
+  return Relayout(body, scratch, [&](const Buffer& buffer, std::vector<Expr> indices) {
     if (scratch.at(buffer).rank() != buffer.rank()) indices = {FlatIndex(indices, buffer->shape)};
     return indices;
   });

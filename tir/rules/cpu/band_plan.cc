@@ -113,7 +113,7 @@ class Model {
     const double weights = Bytes(reread, bands);
     const double stored = Footprint(bands);
     const double rounds = std::ceil(Count(bands) / cpu_.cores);
-    const double later = weights + stored <= 1.5 * Room() ? kRereadFromL2 : kRereadBeyondL2;
+    const double later = weights + stored <= Room() ? kRereadFromL2 : kRereadBeyondL2;
     const double traffic = weights * (kRereadBeyondL2 + (rounds - 1) * later) + rounds * stored * HandOver(stored);
     return (rounds + kWaitForLastBand) * Work(bands) + traffic / cpu_.vector_bytes;
   }
@@ -143,7 +143,7 @@ class Model {
 
   // What it costs a core to store so many bytes and load them again.
   double HandOver(double bytes) const {
-    if (bytes > 2 * Room() * kLastCacheInL2s) return kHandOverInMemory;
+    if (bytes > static_cast<double>(cpu_.l2_bytes) * kLastCacheInL2s) return kHandOverInMemory;
     return std::clamp(bytes / Room() - 1, 0.0, 1.0) * kHandOverBeyondL2;
   }
 

@@ -201,12 +201,12 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
   const std::optional<int64_t> steps = stage.reduce.back().extent.AsInt();
   const bool is_short = steps && steps <= kLongestUnrolledReduction;
   const bool unpacks = shape.panel_registers > 1;
-  StepLoops last{reduce.back()};
+  StepLoops innermost{reduce.back()};
   if (is_short) {
     KILN_RETURN_IF_ERROR(schedule.Unroll(reduce.back()));
   } else if (steps && !unpacks) {
     KILN_ASSIGN_OR_RETURN(
-        last, UnrollSteps(schedule, reduce.back(), *steps, stage.result.buffer->dtype, plan.tile, decisions));
+        innermost, UnrollSteps(schedule, reduce.back(), *steps, stage.result.buffer->dtype, plan.tile, decisions));
   }
   if ((!is_short || unpacks) && !weights.empty() && decisions.ChooseWhether("prefetch_weights", true)) {
     KILN_ASSIGN_OR_RETURN(For row_tiles, schedule.GetLoop(row_tile));
@@ -216,11 +216,12 @@ absl::Status ScheduleContraction(Schedule& schedule, const Stage& stage, const C
     for (const Dim& dim : NonUnit(contraction.batch)) panel = panel * dim.extent + dim.loop;
     panel = panel * schedule.GetLoop(loops.column_tile)->extent + loops.column_tile;
     for (const auto& [packed, moving] : weights)
-      KILN_RETURN_IF_ERROR(PrefetchWeights(schedule, moving, last, packed, panel, row_tiles, shape, plan.tile, cpu));
+      KILN_RETURN_IF_ERROR(
+          PrefetchWeights(schedule, moving, innermost, packed, panel, row_tiles, shape, plan.tile, cpu));
   }
   if (plan.tiles_per_block == 1 && !streams.empty() && decisions.ChooseWhether("prefetch_rows", true)) {
-    KILN_RETURN_IF_ERROR(
-        PrefetchStreams(schedule, stage, last, streams, outer[outer.size() - 2], loops.column_tile, shape, plan.tile));
+    KILN_RETURN_IF_ERROR(PrefetchStreams(schedule, stage, innermost, streams, outer[outer.size() - 2],
+                                         loops.column_tile, shape, plan.tile));
   }
   // The rows of a batch may be very few, and a task for each tile that a block could have would then be mostly empty.
   const bool panels_suffice =

@@ -19,10 +19,12 @@ constexpr int64_t kVectorsPerChunk = 32;
 constexpr size_t kMostPieces = 64;
 
 // The steps of a math function wait for each other, so several registers take each step in turn. Not so if the stage
-// has functions enough to overlap each other, or so short a run that a partial vector would matter.
+// has functions enough to overlap each other, or a run that may be so short that a partial vector would matter.
 int64_t LanesOfRun(const Stage& stage, int64_t extent, const CpuModel& cpu) {
-  const int64_t lanes = stage.Lanes(cpu), functions = stage.CostPerIteration() / kCostOfMathFunction;
-  if (functions == 0 || functions > 2 || extent < 8 * lanes) return lanes;
+  int functions = 0;
+  Walk(stage.value, [&](const Expr& part) { functions += IsMathFunction(part); });
+  const int64_t lanes = stage.Lanes(cpu);
+  if (functions == 0 || functions > 2 || extent < 16 * lanes) return lanes;
   return std::min((extent >= 32 * lanes ? 4 : 2) * lanes, kMostLanes);
 }
 

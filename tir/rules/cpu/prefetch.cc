@@ -15,16 +15,17 @@ constexpr int64_t kLookAheadBytes = 8192;
 
 // Makes each step along `dim` fetch `count` elements from `start` on, which is in terms of the original loop. Steps
 // that would all ask for one line ask once for their group, since a prefetch takes the slot of another instruction.
-absl::Status FetchInSteps(Schedule& schedule, const Dim& dim, const StepLoops& last, const Buffer& buffer, Expr start,
-                          int64_t count) {
+absl::Status FetchInSteps(Schedule& schedule, const Dim& dim, const StepLoops& innermost, const Buffer& buffer,
+                          Expr start, int64_t count) {
   const int64_t line = kLineBytes / buffer->dtype.bytes();
   Var loop = dim.loop;
-  if (loop == last.original && last.groups) {
-    const auto& [group, member] = *last.groups;
+  if (loop == innermost.original && innermost.groups) {
+    const auto& [group, member] = *innermost.groups;
     const bool share_lines = count < line;
     loop = share_lines ? group : member;
-    start = Substitute(start, {{last.original, group * last.group_size + (share_lines ? Expr(0) : Expr(member))}});
-    if (share_lines) count *= last.group_size;
+    start = Substitute(start,
+                       {{innermost.original, group * innermost.group_size + (share_lines ? Expr(0) : Expr(member))}});
+    if (share_lines) count *= innermost.group_size;
   }
   std::vector<Expr> position(buffer.rank(), 0);
   for (int64_t offset = 0; offset < count; offset += line) {
@@ -36,7 +37,7 @@ absl::Status FetchInSteps(Schedule& schedule, const Dim& dim, const StepLoops& l
 
 }  // namespace
 
-absl::Status PrefetchWeights(Schedule& schedule, const Dims& steps, const StepLoops& last, const Buffer& packed,
+absl::Status PrefetchWeights(Schedule& schedule, const Dims& steps, const StepLoops& innermost, const Buffer& packed,
                              const Expr& panel, const For& row_tiles, const GemmShape& shape, TileShape tile,
                              const CpuModel& cpu) {
   const bool is_alone = row_tiles.extent.AsInt() == 1;
@@ -57,7 +58,7 @@ absl::Status PrefetchWeights(Schedule& schedule, const Dims& steps, const StepLo
   const int64_t look_ahead = kLookAheadBytes / DivideUp(shape.panel_registers, 2);  // Its streams share that.
   const Expr ahead = is_alone ? Expr(look_ahead / packed->dtype.bytes()) : panel_size * tiles_per_panel;
   const int64_t planned = per_step.AsInt().value_or(DivideUp(tile.columns(), DivideUp(shape.m, tile.rows)));
-  return FetchInSteps(schedule, steps.back(), last, packed, panel * panel_size + ahead + step * per_step, planned);
+  return FetchInSteps(schedule, steps.back(), innermost, packed, panel * panel_size + ahead + step * per_step, planned);
 }
 
 std::vector<Stream> FindStreams(const Schedule& schedule, const Stage& stage, const Operand& row_input,
@@ -80,7 +81,7 @@ std::vector<Stream> FindStreams(const Schedule& schedule, const Stage& stage, co
   return streams;
 }
 
-absl::Status PrefetchStreams(Schedule& schedule, const Stage& stage, const StepLoops& last,
+absl::Status PrefetchStreams(Schedule& schedule, const Stage& stage, const StepLoops& innermost,
                              const std::vector<Stream>& streams, const Var& block, const Var& panel,
                              const GemmShape& shape, TileShape tile) {
   const Dims reduce = NonUnit(stage.reduce);
@@ -89,7 +90,7 @@ absl::Status PrefetchStreams(Schedule& schedule, const Stage& stage, const StepL
   for (const auto& [buffer, row_size] : streams) {
     const int64_t per_step = DivideUp(tile.rows * row_size, steps);
     const Expr start = (block + 1) * (tile.rows * row_size) + (panel * shape.k + reduce[0].loop) * per_step;
-    KILN_RETURN_IF_ERROR(FetchInSteps(schedule, reduce[0], last, buffer, start, per_step));
+    KILN_RETURN_IF_ERROR(FetchInSteps(schedule, reduce[0], innermost, buffer, start, per_step));
   }
   return absl::OkStatus();
 }

@@ -23,8 +23,8 @@ struct StepLoops {
 
 // Weights come from main memory, and only the first tile of a panel would wait for them. So the tiles of each panel
 // share out the work of fetching the next. A lone tile looks a little way ahead instead, if at all.
-// `steps` are the reduce axes that move along `packed`, and `last` is of the stage's last one.
-absl::Status PrefetchWeights(Schedule& schedule, const Dims& steps, const StepLoops& last, const Buffer& packed,
+// `steps` are the reduce axes that move along `packed`, and `innermost` has the loops of the stage's innermost one.
+absl::Status PrefetchWeights(Schedule& schedule, const Dims& steps, const StepLoops& innermost, const Buffer& packed,
                              const Expr& panel, const For& row_tiles, const GemmShape& shape, TileShape tile,
                              const CpuModel& cpu);
 
@@ -40,7 +40,7 @@ std::vector<Stream> FindStreams(const Schedule& schedule, const Stage& stage, co
 
 // A tile touches a short piece of many rows, which the processor does not foresee. So while a row of tiles sweeps the
 // panels, it fetches the next one's rows in order.
-absl::Status PrefetchStreams(Schedule& schedule, const Stage& stage, const StepLoops& last,
+absl::Status PrefetchStreams(Schedule& schedule, const Stage& stage, const StepLoops& innermost,
                              const std::vector<Stream>& streams, const Var& block, const Var& panel,
                              const GemmShape& shape, TileShape tile);
 

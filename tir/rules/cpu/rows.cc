@@ -94,8 +94,11 @@ absl::Status PrefetchNextRow(Schedule& schedule, const Stage& stage, const CpuMo
       continue;
     }
     std::vector<Expr> position(buffer.rank(), 0);
-    position.back() = Substitute(input.offset, bindings) + Max(stage.spatial.back().extent, kLeastLookAhead);
-    KILN_RETURN_IF_ERROR(schedule.PrefetchAt(loops[loops.size() - 2].var, buffer, position));
+    const Expr start = Substitute(input.offset, bindings) + Max(stage.spatial.back().extent, kLeastLookAhead);
+    for (int64_t offset = 0; offset < Estimate(loops.back().extent); offset += kLineBytes / buffer->dtype.bytes()) {
+      position.back() = start + offset;
+      KILN_RETURN_IF_ERROR(schedule.PrefetchAt(loops[loops.size() - 2].var, buffer, position));
+    }
   }
   return absl::OkStatus();
 }

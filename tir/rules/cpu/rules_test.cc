@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
+#include "arith/analyzer.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "ir/expr/build.h"
@@ -163,11 +165,40 @@ TEST(CpuRules, DensePrefetchesOnlyRowsThatAreTooManyForTheCache) {
   EXPECT_EQ(prefetches(100'000), prefetches(1000) + 2) << "one for the input and one for the result";
 }
 
-TEST(CpuRules, UnrolledStepsPrefetchTheirLineOnce) {
-  int prefetches = 0;
-  Walk(Lower(ScheduleForCpu(Dense(144, 768, 768), Cpu(32, 16, 512 << 10))).body,
-       [&](const Stmt& stmt) { prefetches += stmt.Is<Prefetch>(); });
-  EXPECT_EQ(prefetches, 1);
+// How many elements the innermost loop with prefetches moves on by in each iteration, and how many it has.
+std::pair<int64_t, int64_t> StrideAndCountOfPrefetches(const PrimFunc& scheduled) {
+  std::pair<int64_t, int64_t> found;
+  Walk(scheduled.body, [&](const Stmt& stmt) {
+    const auto* loop = stmt.As<For>();
+    if (loop == nullptr || found.second > 0) return;
+    for (const Stmt& part : Statements(loop->body)) {
+      if (!part.Is<Prefetch>()) continue;
+      const Expr stride = arith::Analyzer().AffineIn(part.As<Prefetch>()->indices.back(), loop->var)->coefficient;
+      found = {*stride.AsInt(), found.second + 1};
+    }
+  });
+  return found;
+}
+
+TEST(CpuRules, UnrolledStepsPrefetchEachLineOnce) {
+  Target avx2 = Cpu(32, 16, 512 << 10);
+  avx2.model.cores = 1;
+  avx2.model.has_fma = true;
+  // Twelve tiles share a panel of 24 columns, so four steps fetch half a line.
+  EXPECT_THAT(StrideAndCountOfPrefetches(ScheduleForCpu(Dense(48, 768, 768), avx2)), testing::Pair(8, 1));
+  const auto [stride, count] = StrideAndCountOfPrefetches(ScheduleForCpu(Dense(1, 4096, 768), avx2));
+  EXPECT_THAT(stride, testing::AllOf(testing::Gt(16), testing::Le(64))) << "a lone tile fetches in each step";
+  EXPECT_EQ(count, (stride + 15) / 16);
+}
+
+TEST(CpuRules, RowsPrefetchEveryLineOfAWideVector) {
+  const Buffer x("x", kFloat32, {9000, 1500});
+  te::Builder te;
+  const Buffer max = te.Reduce("max", Reducer::kMax, {9000}, {1500},
+                               [&](const Indices& i, const Indices& r) { return x[{i[0], r[0]}]; });
+  const Buffer y =
+      te.Compute("y", x->shape, [&](const Indices& i) { return MakeCall(Intrinsic::kExp, {x[i] - max[{i[0]}]}); });
+  EXPECT_THAT(StrideAndCountOfPrefetches(ScheduleForCpu(te.Finish("rows", {x}, {y}), Avx512())), testing::Pair(64, 4));
 }
 
 TEST(CpuRules, Convolution) {

@@ -15,6 +15,7 @@ namespace {
 
 constexpr int64_t kTypicalExtent = 64;
 constexpr int64_t kLargestEstimate = int64_t{1} << 29;  // Keeps products of a few estimates from overflowing.
+constexpr int64_t kCostOfMathFunction = 16;
 
 // A fork and join takes about as long as 1,000 vector operations, and moves the data between caches.
 constexpr double kLeastParallelWork = 6000;
@@ -34,9 +35,8 @@ int64_t CostOf(const Expr& expr) {
     return (ReadsData(choice->condition) ? CostOf(choice->condition) : 0) +
            std::max(CostOf(choice->if_true), CostOf(choice->if_false));
   }
-  const auto* call = expr.As<Call>();
-  int64_t cost = expr.Is<Binary>() || expr.Is<Select>() || expr.Is<Cast>() || call != nullptr ? 1 : 0;
-  if (call != nullptr && call->intrinsic >= Intrinsic::kExp) cost = kCostOfMathFunction;
+  int64_t cost = expr.Is<Binary>() || expr.Is<Select>() || expr.Is<Cast>() || expr.Is<Call>() ? 1 : 0;
+  if (IsMathFunction(expr)) cost = kCostOfMathFunction;
   ForEachChild(expr, [&](const Expr& child) { cost += CostOf(child); });
   return cost;
 }
@@ -122,6 +122,8 @@ arith::Analyzer KnowingSizes(const std::vector<Var>& scalars) {
   for (const Var& scalar : scalars) analyzer.BindSize(scalar);
   return analyzer;
 }
+
+bool IsMathFunction(const Expr& expr) { return expr.Is<Call>() && expr.As<Call>()->intrinsic >= Intrinsic::kExp; }
 
 bool Moves(const Operand& operand, const Dim& dim) { return !dim.is_unit() && Uses(operand.offset, dim.axis); }
 

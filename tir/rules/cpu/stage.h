@@ -20,8 +20,7 @@ namespace kiln::tir::cpu {
 
 inline constexpr int64_t kLineBytes = 64;
 inline constexpr int64_t kMostLanes = 64;
-inline constexpr int64_t kCostOfMathFunction = 16;  // In operations.
-inline constexpr int64_t kTasksPerCore = 8;         // Enough that unequal shares hardly matter.
+inline constexpr int64_t kTasksPerCore = 8;  // Enough that unequal shares hardly matter.
 
 // An axis of a block that one loop runs over.
 struct Dim {
@@ -74,6 +73,9 @@ class Stage {
 
 arith::Analyzer KnowingSizes(const std::vector<Var>& scalars);
 
+// Whether it is a call that will become a polynomial.
+bool IsMathFunction(const Expr& expr);
+
 bool Moves(const Operand& operand, const Dim& dim);
 Dims NonUnit(Dims dims);
 std::vector<Var> LoopsOf(const Dims& dims);
@@ -85,7 +87,7 @@ int64_t Estimate(const Dims& dims);
 // Whether so many vector operations repay waking the other cores.
 bool IsWorthThreads(double vector_operations);
 
-// Fuses `loops`, and spreads them over the cores if `vector_operations` are worth it.
+// Fuses `loops`, and spreads them over the cores if `vector_operations` are worth it. Not so in a band.
 absl::Status SpreadOverCores(Schedule& schedule, const std::vector<Var>& loops, double vector_operations,
                              Decisions& decisions);
 
