@@ -85,6 +85,21 @@ int64_t PanelRegisters(const Stage& stage) {
   return count;
 }
 
+// Of the parts of a step that read the panels alone, such as weights that are widened or unpacked.
+int64_t PanelOperations(const Expr& part, Stage stage, const Contraction& contraction) {
+  const auto reads_more = [&](const Expr& load) {
+    return load.Is<Load>() && std::ranges::count(contraction.panels, load, &Operand::element) == 0;
+  };
+  if (!Contains(part, reads_more)) {
+    stage.value = part;
+    return stage.CostPerIteration();
+  }
+  int64_t count = 0;
+  if (!part.Is<Load>())
+    ForEachChild(part, [&](const Expr& child) { count += PanelOperations(child, stage, contraction); });
+  return count;
+}
+
 GemmShape ShapeOf(const Stage& stage, const Contraction& contraction, const CpuModel& cpu) {
   const auto is_symbolic = [](const Dim& dim) { return !dim.extent.AsInt(); };
   const auto is_weight = [](const Operand& input) { return input.buffer->scope == Scope::kConstant; };
@@ -93,6 +108,7 @@ GemmShape ShapeOf(const Stage& stage, const Contraction& contraction, const CpuM
   const int64_t m = m_factor >= kLeastRowsOfImage ? m_factor : Estimate(contraction.rows);
   const int64_t element_bytes = stage.result.buffer->dtype.bytes();
   const int64_t registers = PanelRegisters(stage);
+  const bool is_integer = stage.result.buffer->dtype.is_integer();  // Then a load widens its factor as well.
   // The other reduce axes of a convolution revisit the same elements.
   const int64_t depth = registers > 1 ? Estimate(stage.reduce) * registers : Estimate(stage.reduce.back().extent);
   return {
@@ -109,7 +125,8 @@ GemmShape ShapeOf(const Stage& stage, const Contraction& contraction, const CpuM
       .m_is_symbolic = std::ranges::any_of(contraction.rows, is_symbolic),
       .packs_panels = !std::ranges::all_of(contraction.panels, is_weight),
       .panel_registers = registers,
-      .adds_apart = stage.result.buffer->dtype.is_integer() ? !cpu.dots_bytes : !cpu.has_fma,
+      .panel_operations = is_integer ? 1 : std::max<int64_t>(PanelOperations(stage.value, stage, contraction), 1),
+      .adds_apart = is_integer ? !cpu.dots_bytes : !cpu.has_fma,
   };
 }
 

@@ -17,7 +17,8 @@ constexpr int64_t kMostRows = 14;
 constexpr int64_t kMostRowPointers = 8;   // General registers left for rows that are not evenly spaced.
 constexpr int64_t kMostSymbolicRows = 6;  // Each possible remainder is a copy of the tile's code.
 constexpr int64_t kRegistersToUnpack = 4;
-constexpr int64_t kRegistersForEpilogue = 2;
+constexpr int64_t kSpareRegisters = 2;
+constexpr int64_t kOperationsToWiden = 2;  // A load and a cast.
 constexpr int64_t kLeastRowsPerBlock = 96;
 constexpr int64_t kRowsPerUnknownBlock = 144;
 constexpr int64_t kLeastRowsPerTeam = 24;
@@ -27,7 +28,7 @@ constexpr double kLatency = 8;       // Four cycles on two ports.
 constexpr double kLoadFromL2 = 3;    // Per vector.
 constexpr double kLoadBeyondL2 = 6;  // Per vector.
 // A virtual CPU often shares its core, and then issues three instructions in the time of two slots.
-constexpr double kIssueOfLoad = 0.67;
+constexpr double kIssueOfOperand = 0.67;
 constexpr double kMissOverhead = 0.2;  // The part of a line's slower load that the arithmetic does not hide.
 constexpr double kLoopOverhead = 0.5;
 constexpr double kTileOverhead = 30;
@@ -43,7 +44,8 @@ double StepTime(const GemmShape& shape, const CpuModel& cpu, int64_t row_count, 
   const double panel_load = exceeds_l2 ? kLoadBeyondL2 : panel_bytes > cpu.l1_bytes / 2 ? kLoadFromL2 : 1;
   const double busiest = std::max({rows * vectors, rows + vectors, vectors * panel_load, kLatency});
   const double lines = vectors * static_cast<double>(shape.lanes * shape.element_bytes) / kLineBytes;
-  return busiest + kIssueOfLoad * (rows + vectors) + kMissOverhead * lines * (panel_load - 1) + kLoopOverhead;
+  return busiest + kIssueOfOperand * (rows + vectors * static_cast<double>(shape.panel_operations)) +
+         kMissOverhead * lines * (panel_load - 1) + kLoopOverhead;
 }
 
 // Rows whose stride is a multiple of a large power of two share few sets of L1, and evict each other.
@@ -94,6 +96,7 @@ GemmShape WithTypicalRows(const GemmShape& shape) {
           .m_factor = 1,
           .m_is_symbolic = true,
           .panel_registers = shape.panel_registers,
+          .panel_operations = shape.panel_operations,
           .adds_apart = shape.adds_apart};
 }
 
@@ -105,8 +108,10 @@ bool Allows(const GemmShape& shape, int64_t rows) {
 int64_t MostRows(const GemmShape& shape, const CpuModel& cpu, int64_t vectors) {
   // Beside the accumulators: the registers of b and one for a, and perhaps one for the product.
   const int64_t spare = cpu.vector_registers - vectors * shape.panel_registers - (shape.adds_apart ? 2 : 1);
-  // A tile that fills 32 registers gains next to nothing, and its epilogue can make LLVM spill it in every step.
-  if (shape.panel_registers == 1) return (spare - (cpu.vector_registers > 16 ? kRegistersForEpilogue : 0)) / vectors;
+  // LLVM may spill sums in every step if an epilogue, or weights that are decoded, find no register free. With 32
+  // registers, the last few would gain next to nothing anyway.
+  const bool leaves_room = cpu.vector_registers > 16 || shape.panel_operations > kOperationsToWiden;
+  if (shape.panel_registers == 1) return (spare - (leaves_room ? kSpareRegisters : 0)) / vectors;
   // A step that unpacks is so long that its accumulators may as well be in memory.
   return spare >= kRegistersToUnpack ? kMostSymbolicRows : 0;
 }

@@ -25,8 +25,9 @@ struct GemmShape {
   bool shares_panels = false;  // With kernels of other rows, so their width may depend on n and k alone.
   bool is_band = false;        // Then a fits the cache, and all panels are packed before the first tile.
   std::optional<int64_t> panel_vectors = std::nullopt;  // If that is given, a tile has a whole part of them.
-  int64_t panel_registers = 1;  // What a step holds for each vector of b. Several, if it unpacks words of codes.
-  bool adds_apart = false;      // Whether a product takes a register on its way to the sum.
+  int64_t panel_registers = 1;   // What a step holds for each vector of b. Several, if it unpacks words of codes.
+  int64_t panel_operations = 1;  // And what it takes to make that vector, with the load.
+  bool adds_apart = false;       // Whether a product takes a register on its way to the sum.
 };
 
 // The tiles run in blocks of rows; in a block, panel by panel; and in a panel, row by row.

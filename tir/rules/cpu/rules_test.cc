@@ -191,6 +191,21 @@ TEST(CpuRules, UnrolledStepsPrefetchEachLineOnce) {
   EXPECT_EQ(count, (stride + 15) / 16);
 }
 
+TEST(CpuRules, WeightsThatAreWidenedServeMoreRows) {
+  const auto schedule = [](DType weights) {
+    const Buffer a("a", kFloat32, {96, 768}), b("b", weights, {768, 768}, Scope::kConstant);
+    te::Builder te;
+    const Buffer sums = te.Reduce("sums", Reducer::kSum, {96, 768}, {768}, [&](const Indices& i, const Indices& r) {
+      return a[{i[0], r[0]}] * MakeCast(kFloat32, b[{r[0], i[1]}]);
+    });
+    Target avx2 = Cpu(32, 16, 512 << 10);
+    avx2.model.has_fma = true;
+    return Print(ScheduleForCpu(te.Finish("dense", {a, b}, {sums}), avx2));
+  };
+  EXPECT_THAT(schedule(kFloat32), testing::HasSubstr("T.alloc_buffer((4, 3, 8)"));
+  EXPECT_THAT(schedule(kInt8), testing::HasSubstr("T.alloc_buffer((6, 2, 8)"));
+}
+
 TEST(CpuRules, RowsPrefetchEveryLineOfAWideVector) {
   const Buffer x("x", kFloat32, {9000, 1500});
   te::Builder te;
